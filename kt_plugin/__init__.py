@@ -1,0 +1,1 @@
+"""Knowledge tracing for Django: mastery, explained predictions and carelessness flags."""
