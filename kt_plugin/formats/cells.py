@@ -1,16 +1,49 @@
-"""Keeps text inert in a spreadsheet, and gets it back unchanged."""
+"""Writes text into a cell so that a spreadsheet will not run it, and gets it back unchanged."""
 
 import re
+import unicodedata
 
-# Leading apostrophes count as part of the pattern, so that text which already looks escaped gets one more.
-_RUNS = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+from kt_plugin.limits import SKILL_SEPARATOR
+
+_FORMULA = re.compile(r"[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 
 def escape(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would take for a formula."""
-    return "'" + text if _RUNS.match(text) else text
+    """Put an apostrophe before text that a spreadsheet would run or that `read` would tidy.
+
+    Text that ends in white space gets one at the end too.
+    """
+    if not _needs_escape(text):
+        return text
+    return f"'{text}'" if _ends_in_space(text) else f"'{text}"
 
 
 def unescape(text: str) -> str:
     """Undo `escape`."""
-    return text[1:] if text.startswith("'") and _RUNS.match(text) else text
+    if not (text.startswith("'") and _needs_escape(text)):
+        return text
+    return text[1:].removesuffix("'") if _ends_in_space(text) else text[1:]
+
+
+def read(cell: str) -> str:
+    """The text that a cell stands for: exact if it was escaped, and otherwise without differences nobody can see."""
+    cell = cell.strip()
+    return unescape(cell) if cell.startswith("'") and _needs_escape(cell) else _tidied(cell)
+
+
+def _tidied(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    if SKILL_SEPARATOR in text:
+        return SKILL_SEPARATOR.join(map(str.strip, text.split(SKILL_SEPARATOR)))
+    return text.strip()
+
+
+def _needs_escape(text: str) -> bool:
+    # Looking past apostrophes gives one more to text that already looks escaped, which keeps escaping reversible.
+    inner = text.strip("'")
+    return bool(_FORMULA.match(inner)) or _tidied(inner) != inner
+
+
+def _ends_in_space(text: str) -> bool:
+    return text.rstrip("'")[-1:].isspace()

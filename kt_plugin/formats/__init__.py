@@ -1,0 +1,1 @@
+"""Files as people have them, read into one tidy table. Nothing here imports Django."""

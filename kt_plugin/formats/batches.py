@@ -1,0 +1,90 @@
+"""What every kind of table gives to the readers: a header, and its cells as text, some rows at a time."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from kt_plugin.formats.headers import Header
+
+
+@dataclass(frozen=True)
+class Column:
+    """Row `i` holds `values[codes[i]]`, so work is done once for each distinct value."""
+
+    codes: np.ndarray
+    values: Sequence[str]
+
+    @classmethod
+    def of(cls, texts: Any) -> Self:
+        codes, values = pd.factorize(np.array(texts, object) if isinstance(texts, list) else texts)
+        return cls(codes, values.tolist())
+
+    @classmethod
+    def blank(cls, size: int) -> Self:
+        return cls(np.zeros(size, np.intp), [""])
+
+    def __getitem__(self, rows: np.ndarray) -> "Column":
+        return Column(self.codes[rows], self.values)
+
+    def text(self, row: int) -> str:
+        return self.values[self.codes[row]]
+
+    def texts(self) -> np.ndarray:
+        return np.array(self.values, object)[self.codes]
+
+    def map(self, change: Callable[[str], str]) -> "Column":
+        return Column(self.codes, list(map(change, self.values)))
+
+    def where(self, test: Callable[[str], object]) -> np.ndarray:
+        return np.fromiter(map(test, self.values), bool, len(self.values))[self.codes]
+
+    def among(self, *values: str) -> np.ndarray:
+        return self.where(frozenset(values).__contains__)
+
+
+def combine(compose: Callable[..., str], *columns: Column) -> Column:
+    """Make one column from several, composing each distinct combination once."""
+    codes = np.zeros(len(columns[0].codes), np.int64)
+    for column in columns:
+        codes = pd.factorize(codes * len(column.values) + column.codes)[0]
+    examples = np.unique(codes, return_index=True)[1]
+    return Column(codes, list(map(compose, *(column[examples].texts() for column in columns))))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows. `done` is the share of the table read so far, and `faults` says which rows are malformed."""
+
+    lines: np.ndarray
+    columns: dict[int, Column]
+    done: float
+    faults: dict[int, str] = field(default_factory=dict)
+
+
+class Table(Protocol):
+    header: Header
+    name: str
+    # Tells how numbers are likely to be written. Tables that are not text use a comma.
+    separator: str
+
+    def batches(self, columns: Collection[int]) -> Iterator[Batch]: ...
+
+
+def distinct_cells(table: Table, columns: Iterable[int]) -> Iterator[str]:
+    """Look through a whole table for a value that settles how the others are written."""
+    for batch in table.batches(set(columns)):
+        for column in batch.columns.values():
+            yield from map(str.strip, column.values)
+
+
+def as_text(value: object) -> str:
+    """A typed cell of a workbook or DataFrame as it would be written. A whole number loses its ".0"."""
+    if value is None:
+        return ""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return value.isoformat() if isinstance(value, date) else str(value)

@@ -1,0 +1,1 @@
+"""Each kind of export, as a small mapping onto attempts."""

@@ -1,0 +1,71 @@
+"""The student analysis of a Canvas classic quiz."""
+
+import re
+
+import numpy as np
+
+from kt_plugin.errors import InvalidInput
+from kt_plugin.formats import numbers
+from kt_plugin.formats.batches import Table
+from kt_plugin.formats.headers import Header
+from kt_plugin.formats.layouts.base import Answers
+from kt_plugin.formats.layouts.quizzes import NOT_ASKED, UNGRADED, Question, Quiz, Sittings, time_text
+from kt_plugin.formats.options import ReadOptions
+from kt_plugin.formats.rows import Rows
+from kt_plugin.formats.times import Clock
+
+_QUESTION = r"(\d{1,20}):(.*)"
+_POINTS = re.compile(r"(\d{1,9}([.,]\d{1,20})?)?")
+
+
+class Canvas(Quiz):
+    FORMAT = "canvas"
+    NAMES = {"student": ("id",), "student_name": ("name",), "timestamp": ("submitted",)}
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        super().__init__(table, options)
+        # Canvas numbers questions across the whole site, so unnamed quizzes cannot merge.
+        self.quiz = self.quiz or "Canvas"
+        names = dict(enumerate(table.header.names))
+        asked = sorted(table.header.matching(_QUESTION).items(), key=lambda each: int(each[1][1]))
+        sides = [side for side in (1, -1) if all(_POINTS.fullmatch(names.get(at + side, "?")) for at, _ in asked)]
+        if not sides:
+            raise InvalidInput("Each question must have its column of points beside it. Download the report again.")
+        self._answers_at = [at for at, _ in asked]
+        self.questions = [
+            Question(found[1], " ".join(found[2].split()), numbers.number(names[at + sides[0]] or "0"), at + sides[0])
+            for at, found in asked
+        ]
+        self.columns |= {*self._answers_at, *(question.marks_at for question in self.questions)}
+        self._clock = Clock(table, [self.at.get("timestamp")], options)
+
+    @classmethod
+    def fits(cls, header: Header, options: ReadOptions) -> bool:
+        has_sittings = cls.has(header, options, "student") and cls.has(header, options, "timestamp")
+        return has_sittings and bool(header.matching(_QUESTION))
+
+    def read(self, rows: Rows) -> Answers:
+        at = self.at.get
+        nameless = rows.text(at("student")).among("") & rows.text(at("student_name")).among("")
+        rows.leave_out(nameless, "taken without logging in")
+        student = rows.keys(at("student"), required=True).map(numbers.whole_id)
+        name = rows.titles(at("student_name"))
+        submitted = self._clock.read(rows, at("timestamp"))
+        rows.reject(np.isnat(submitted), at("timestamp"), "it is empty")
+        marks = self.marks(rows)
+        # The attempt column is only in some reports, so it cannot be part of the key.
+        written = self._clock.as_written(rows, at("timestamp"))[0]
+        keys = self.numbered(student, time_text(written, "s"), rows.kept & (written == written.astype("datetime64[m]")))
+        return self.answers(rows, Sittings(student, name, keys, submitted), marks)
+
+    def marks(self, rows: Rows) -> np.ndarray:
+        marks = super().marks(rows)
+        answered = np.column_stack([rows.text(at).where(bool) for at in self._answers_at])
+        absent = ~answered & np.isnan(marks)
+        marks[answered & np.isnan(marks)] = UNGRADED
+        marks[~answered & (marks == 0)] = np.nan
+        # Where nobody has every question, they were drawn from a bank, and a gap is not the student's doing.
+        worth_points = [question.points > 0 for question in self.questions]
+        if absent[rows.kept][:, worth_points].any(axis=1).all():
+            marks[absent] = NOT_ASKED
+        return marks
