@@ -1,0 +1,1 @@
+"""How each part of the model is fitted. These modules may load scipy, scikit-learn and numba."""

@@ -1,0 +1,81 @@
+"""The rows that models are fitted on: each attempt's features, from the same step that serves them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .. import behaviour, eikt
+from ..carelessness import is_hasty
+from ..compiler import in_threads
+from ..features import features
+from ..log import Catalog, Tags, offsets, spans
+from ..model import Model
+from ..replay import knowledge
+from ..step import Walk, batches, walk
+from .evidence import FOLDS, arrival_ranks
+
+# Past this many answers the fits gain little, so a sample of students serves.
+MOST_ANSWERS = 600_000
+
+
+class Examples(NamedTuple):
+    """The last axis of each array runs over attempts or, where noted, over their tags."""
+
+    ids: np.ndarray
+    correct: np.ndarray
+    sizes: np.ndarray
+    blend: np.ndarray
+    eikt: np.ndarray  # Over tags, in the order of `eikt.Features`.
+    right: np.ndarray  # Over tags.
+    wrong: np.ndarray  # Over tags.
+    behaviour: np.ndarray  # No features unless carelessness is wanted.
+    mastery: np.ndarray
+    known: np.ndarray
+    hasty: np.ndarray
+    slip_ids: np.ndarray  # Over contextual slips.
+    slips: np.ndarray
+
+    @classmethod
+    def of(cls, walked: Walk, carelessness: bool) -> Self:
+        situation, attempts = walked.situation, walked.attempts
+        habits = np.empty((0, len(attempts)))
+        if carelessness:
+            habits = behaviour.features(situation, walked.durations, walked.descriptors)
+        return cls(
+            attempts["id"].copy(),
+            attempts["correct"].copy(),
+            situation.questions.tags.sizes,
+            features(situation).astype(np.float32),
+            np.array(eikt.features(situation), np.int32),
+            situation.skills["right"].copy(),
+            situation.skills["attempts"] - situation.skills["right"],
+            habits,
+            *knowledge(situation),
+            is_hasty(attempts, situation.questions.problems),
+            *walked.completed_slips(),
+        )
+
+    @property
+    def tags(self) -> Tags:
+        """Each attempt's rows in the model's skills."""
+        return Tags(eikt.Features(*self.eikt).skill, offsets(self.sizes), self.sizes)
+
+
+def gather(
+    fold_models: Sequence[Model], catalog: Catalog, answers: np.ndarray, carelessness: bool, compiled: bool
+) -> Examples:
+    """Walk each fold's students under the model whose problem figures leave them out."""
+    starts, ranks = arrival_ranks(answers)
+    sizes = np.diff(starts, append=len(answers))
+    shuffled = ranks.argsort()[np.random.default_rng(0).permutation(len(ranks))]
+    chosen = shuffled[offsets(sizes[shuffled])[:-1] < MOST_ANSWERS]
+    jobs = []
+    for fold, model in enumerate(fold_models):
+        students = chosen[ranks[chosen] % FOLDS == fold]
+        sample = answers.take(spans(starts[students], np.minimum(sizes[students], MOST_ANSWERS)))
+        jobs += [(model, batch) for batch in batches(sample)]
+    parts = in_threads(
+        lambda job: Examples.of(walk(job[0], catalog, job[1], {}, compiled), carelessness), jobs, compiled
+    )
+    return Examples(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))

@@ -1,0 +1,28 @@
+"""EIKT's tables, by counting."""
+
+import numpy as np
+
+from ..eikt import Features, Tan
+from .examples import Examples
+
+# Each row of a table is joined by this many imagined attempts, spread as they are whatever the parent's value.
+SMOOTHING = 20
+
+
+def fit_tan(examples: Examples, skills: int) -> Tan:
+    """A multi-skill attempt gives an equal share of one count to each of its skills."""
+    tags, values, default = examples.tags, Features(*examples.eikt), Tan.default(skills)
+    outcome, share = tags.spread(examples.correct).astype(np.int64), tags.spread(1 / tags.sizes)
+    tables = {"outcome": _smooth(np.bincount(outcome, share, 2), default.outcome)}
+    for name, value in values._asdict().items():
+        prior = getattr(default, name)
+        cells = np.ravel_multi_index((outcome, values.parent_of(name), value), prior.shape)
+        counts = np.bincount(cells, share, prior.size).reshape(prior.shape)
+        tables[name] = _smooth(counts, _smooth(counts.sum(axis=1, keepdims=True), prior[:, :1]))
+    # That a skill is new says nothing about the answer.
+    tables["skill"][:, :, -1] = tables["skill"][:, :, -1].min(axis=0)
+    return Tan(**tables)
+
+
+def _smooth(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    return (counts + SMOOTHING * prior) / (counts.sum(axis=-1, keepdims=True) + SMOOTHING)

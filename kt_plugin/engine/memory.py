@@ -1,0 +1,110 @@
+"""The first half of the step: remember which problems a student has met, and tell retries from evidence."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .compiler import piece, runnable
+from .odds import Numbers, Record
+from .state import MEMORY, State, Table
+
+RETRY_SECONDS = 3600
+# A problem is forgotten after this many answers to others, which bounds the state.
+REMEMBERED_ANSWERS = 400
+MOST_COUNTED = 255
+
+
+class Recall(NamedTuple):
+    """For each answer, whether it is a retry, the number of answers and the MEMORY record before it; and the end."""
+
+    retry: np.ndarray
+    answers: np.ndarray
+    before: np.ndarray
+    table: Table
+
+
+def recall(
+    answers: np.ndarray,
+    hidden: np.ndarray,
+    owners: np.ndarray,
+    states: Sequence[State],
+    students: np.ndarray,
+    compiled: bool,
+) -> Recall:
+    """Take in the answers of `states[owners]`, moving their `students` records on."""
+    table = Table.open(MEMORY, [state.memory for state in states], owners, answers["problem"])
+    retry, before = np.empty(len(answers), bool), np.empty(len(answers), MEMORY)
+    earlier = students["answers"][owners] + np.arange(len(owners)) - owners.searchsorted(owners)
+    runnable(_recall, compiled)(answers, hidden, owners, students, table.records, table.slots, retry, before)
+    return Recall(retry, earlier, before, table)
+
+
+@piece
+def is_remembered(position: Numbers, answers: Numbers) -> Numbers:
+    return (position > 0) & (answers - position < REMEMBERED_ANSWERS)
+
+
+@piece
+def is_retry(answer: Record, memory: Record, student: Record) -> bool:
+    if answer["attempt_number"] > 0:
+        return answer["attempt_number"] > 1
+    if memory["position"] == 0:
+        return False
+    gap = answer["time"] - memory["last_time"]
+    if np.isnan(gap):
+        return memory["left_wrong"] and memory["position"] == student["answers"]
+    return gap <= RETRY_SECONDS
+
+
+@piece
+def _note_order(student: Record, answer: Record) -> None:
+    student["answers"] += 1
+    student["last_id"] = answer["id"]
+    student["newest_id"] = max(student["newest_id"], answer["id"])
+    if np.isnan(answer["time"]):
+        student["newest_undated_id"] = max(student["newest_undated_id"], answer["id"])
+    else:
+        student["latest_time"] = answer["time"]
+
+
+@piece
+def _forget(memory: Record) -> None:
+    memory["position"] = memory["right"] = memory["wrong"] = 0
+    memory["last_right"] = memory["left_wrong"] = False
+    memory["last_time"] = np.nan
+
+
+@piece
+def _remember(memory: Record, answer: Record, retry: bool, position: int) -> None:
+    memory["position"] = position
+    memory["last_time"] = answer["time"]
+    memory["left_wrong"] = not answer["correct"]
+    if retry:
+        return
+    memory["last_right"] = answer["correct"]
+    if answer["correct"]:
+        memory["right"] = min(memory["right"], MOST_COUNTED - 1) + 1
+    else:
+        memory["wrong"] = min(memory["wrong"], MOST_COUNTED - 1) + 1
+
+
+def _recall(
+    answers: np.ndarray,
+    hidden: np.ndarray,
+    owners: np.ndarray,
+    students: np.ndarray,
+    memories: np.ndarray,
+    slots: np.ndarray,
+    retry: np.ndarray,
+    before: np.ndarray,
+) -> None:
+    for row in range(len(answers)):
+        answer, student, memory = answers[row], students[owners[row]], memories[slots[row]]
+        if not is_remembered(memory["position"], student["answers"]):
+            _forget(memory)
+        before[row] = memory
+        retry[row] = is_retry(answer, memory, student)
+        _note_order(student, answer)
+        if not hidden[row]:
+            _remember(memory, answer, retry[row], student["answers"])

@@ -1,0 +1,164 @@
+"""Everything that training fits, as plain arrays."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self, get_type_hints
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .blend import DEFAULT_EASINESS, Blend
+from .carelessness import Detectors
+from .eikt import LEVELS, PARENTS, USUAL_DIFFICULTY, Tan
+from .log import UNTAGGED, find
+
+FORMAT = 1
+BKT_FIELDS = ("prior", "learn", "guess", "slip")
+PFA_FIELDS = ("beta", "gamma", "rho")
+
+# A duration of 0 is unknown.
+SKILL_DEFAULTS = {
+    **dict(zip(BKT_FIELDS, (0.4, 0.15, 0.2, 0.1), strict=True)),
+    **dict(zip(PFA_FIELDS, (0.2, 0.2, -0.1), strict=True)),
+    "easiness": DEFAULT_EASINESS,
+    "attempts": 0,
+    "duration_mean": 0,
+    "duration_sd": 0,
+}
+SKILL_PARAMETERS = np.dtype([(name, "f8") for name in SKILL_DEFAULTS])
+PROBLEM_PARAMETERS = np.dtype(
+    [
+        ("easiness", "f8"),  # The log-odds that an average student is right.
+        ("attempts", "i4"),
+        ("difficulty", "i4"),
+        ("usual_duration", "f8"),
+        ("hasty_below", "f8"),
+        ("duration_mean", "f8"),
+        ("duration_sd", "f8"),
+    ]
+)
+
+
+class DamagedModel(ValueError):
+    """Stored bytes are not a model that this version can read."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """`skills` and `problems` have a row for each of the sorted ids, and then one of pooled values for any other."""
+
+    skill_ids: np.ndarray
+    skills: np.ndarray
+    problem_ids: np.ndarray
+    problems: np.ndarray
+    tan: Tan
+    blend: Blend
+    detectors: Detectors
+    fit_seconds: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def default(cls, skill_ids: ArrayLike = (), problem_ids: ArrayLike = ()) -> Self:
+        """The model that serves before any training, with room for the parameters of these skills and problems."""
+        skill_ids, problem_ids = np.asarray(skill_ids, np.int64), np.asarray(problem_ids, np.int64)
+        skills = np.array([tuple(SKILL_DEFAULTS.values())], SKILL_PARAMETERS).repeat(len(skill_ids) + 1)
+        problems = np.zeros(len(problem_ids) + 1, PROBLEM_PARAMETERS)
+        problems["difficulty"] = USUAL_DIFFICULTY
+        return cls(
+            skill_ids, skills, problem_ids, problems, Tan.default(len(skill_ids)), Blend.default(), Detectors.none()
+        )
+
+    def to_bytes(self) -> bytes:
+        stored = io.BytesIO()
+        arrays: dict[str, Any] = {"format": FORMAT, **dict(_flatten(self))}
+        np.savez(stored, **arrays)
+        return stored.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes | memoryview) -> Self:
+        try:
+            with np.lib.npyio.NpzFile(io.BytesIO(stored)) as arrays:
+                if arrays["format"] != FORMAT:
+                    raise ValueError(f"it has format {arrays['format']}, and this version reads format {FORMAT}")
+                model = _assemble(cls, arrays)
+            if (model.skills.dtype, model.problems.dtype) != (SKILL_PARAMETERS, PROBLEM_PARAMETERS):
+                raise ValueError("its tables have other columns")
+        except (ValueError, KeyError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise DamagedModel(f"The stored model cannot be read: {error}") from error
+        return model
+
+    def is_finite(self) -> bool:
+        arrays = [array for _, array in _flatten(self)]
+        columns = [array[name] for array in arrays for name in array.dtype.names or [...]]
+        return all(np.isfinite(column).all() for column in columns)
+
+    @property
+    def has_durations(self) -> bool:
+        return bool(self.skills["duration_mean"][-1] > 0)
+
+    @property
+    def haste_hurts(self) -> bool:
+        """Whether very fast answers were right less often than expected. If not, none is flagged as rushed."""
+        return bool(self.detectors.haste < 0)
+
+    def knows_skills(self, ids: ArrayLike) -> np.ndarray:
+        return find(self.skill_ids, np.asarray(ids, np.int64)) < len(self.skill_ids)
+
+    def usual_duration(self, problem_ids: ArrayLike) -> np.ndarray:
+        usual = self.problems["usual_duration"][find(self.problem_ids, np.asarray(problem_ids, np.int64))]
+        return np.where(usual > 0, usual, np.nan)
+
+    def describe(self) -> dict[str, list[dict[str, Any]]]:
+        """The parameters that a person can read, as JSON values."""
+        rows = np.flatnonzero(self.skill_ids != UNTAGGED)
+        skills = list(zip(self.skill_ids[rows].tolist(), self.skills[rows], strict=True))
+        return {
+            "bkt": [
+                {"skill": skill, **{name: float(row[name]) for name in BKT_FIELDS}, "attempts": int(row["attempts"])}
+                for skill, row in skills
+            ],
+            "pfa": [{"skill": skill, **{name: float(row[name]) for name in PFA_FIELDS}} for skill, row in skills],
+            "tan": [self._describe_table(feature, rows) for feature in PARENTS],
+            "bkfc": [{"feature": name, "coefficient": value} for name, value in self.detectors.coefficients().items()],
+        }
+
+    def _describe_table(self, feature: str, skill_rows: np.ndarray) -> dict[str, Any]:
+        def axis(name: str | None) -> tuple[np.ndarray, list]:
+            if name == "skill":
+                return skill_rows, self.skill_ids[skill_rows].tolist()
+            labels = [str(level) for level in range(LEVELS)] if name else ["any"]
+            if name in ("sr_profile", "df_profile"):
+                labels.append("no history")
+            return np.arange(len(labels)), labels
+
+        (parent_rows, parent_values), (columns, values) = axis(PARENTS[feature]), axis(feature)
+        return {
+            "feature": feature,
+            "parent": PARENTS[feature],
+            "values": values,
+            "parent_values": parent_values,
+            "table": getattr(self.tan, feature)[:, parent_rows][:, :, columns].tolist(),
+        }
+
+
+def _parts(kind: type) -> dict[str, type]:
+    return {name: part for name, part in get_type_hints(kind).items() if name != "fit_seconds"}
+
+
+def _flatten(whole: object, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    for name, kind in _parts(type(whole)).items():
+        if kind is np.ndarray:
+            yield prefix + name, getattr(whole, name)
+        else:
+            yield from _flatten(getattr(whole, name), f"{prefix}{name}.")
+
+
+def _assemble(whole: type, arrays: Mapping[str, np.ndarray], prefix: str = "") -> Any:
+    return whole(
+        **{
+            name: arrays[prefix + name] if kind is np.ndarray else _assemble(kind, arrays, f"{prefix}{name}.")
+            for name, kind in _parts(whole).items()
+        }
+    )

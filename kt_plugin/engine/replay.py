@@ -1,0 +1,143 @@
+"""Taking in answers: one live, or a whole log."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from . import behaviour, bkt
+from .carelessness import RUSHED_FLAG, SLIP_FLAG, is_hasty, is_slip
+from .compiler import in_threads
+from .log import UNTAGGED, Catalog, find
+from .model import Model
+from .predict import Chances, chances
+from .situation import Situation
+from .state import ANSWER_BITS, State
+from .step import Walk, batches, find_evidence, walk
+
+__all__ = [
+    "HISTORY",
+    "RUSHED_FLAG",
+    "SLIP",
+    "SLIP_FLAG",
+    "TRACE",
+    "Replay",
+    "advance",
+    "learning_curve",
+    "mastery_history",
+]
+
+_SCORES = (*Chances._fields, "mastery", "ml_slip", "bkfc", "known", "usual_duration")
+TRACE = np.dtype([("retry", "?"), *((name, "f8") for name in _SCORES), ("flag", "i1"), ("earlier", "i4")])
+SLIP = np.dtype([("id", "i8"), ("contextual_slip", "f8")])
+HISTORY = np.dtype([("index", "i8"), ("skill", "i8"), ("mastery", "f8")])
+
+_RETRY = np.array([(True, *[np.nan] * len(_SCORES), 0, 0)], TRACE)
+
+
+class Replay(NamedTuple):
+    """The new states of the students who answered, a TRACE row for each answer, and the contextual slips completed."""
+
+    states: dict[int, State]
+    trace: np.ndarray
+    slips: np.ndarray
+
+
+def advance(
+    model: Model,
+    catalog: Catalog,
+    answers: np.ndarray,
+    states: Mapping[int, State] | None = None,
+    *,
+    compiled: bool = False,
+) -> Replay:
+    """Predict, score and take in answers that are `in_order`. A student with no entry in `states` starts empty."""
+
+    def replay(batch: np.ndarray) -> Replay:
+        walked = walk(model, catalog, batch, states or {}, compiled)
+        trace = _RETRY.repeat(len(batch))
+        trace.put((~walked.recall.retry).nonzero()[0], _trace(model, walked))
+        ids, values = walked.completed_slips()
+        slips = np.empty(len(ids), SLIP)
+        slips["id"], slips["contextual_slip"] = ids, values
+        return Replay(walked.states(), trace, slips)
+
+    parts = in_threads(replay, batches(answers), compiled)
+    if len(parts) == 1:
+        return parts[0]
+    return Replay(
+        {student: state for part in parts for student, state in part.states.items()},
+        np.concatenate([part.trace for part in parts]),
+        np.concatenate([part.slips for part in parts]),
+    )
+
+
+def knowledge(situation: Situation) -> tuple[np.ndarray, np.ndarray]:
+    """Mean mastery, and the chance that even the weakest skill is known if the answer is wrong. NaN if untagged."""
+    tags, skills = situation.questions.tags, situation.questions.skills
+    mastery = np.where(tags.skills == UNTAGGED, np.nan, situation.skills["mastery"])
+    return tags.mean(mastery), tags.least(bkt.known_if_wrong(mastery, skills))
+
+
+def _trace(model: Model, walked: Walk) -> np.ndarray:
+    situation, questions = walked.situation, walked.situation.questions
+    trace = _RETRY.repeat(len(walked.attempts))
+    trace["retry"] = False
+    for name, values in chances(model, situation)._asdict().items():
+        trace[name] = values
+    mastery, known = knowledge(situation)
+    usual = questions.problems["usual_duration"]
+    trace["mastery"], trace["usual_duration"] = mastery, np.where(usual > 0, usual, np.nan)
+    trace["earlier"] = questions.tags.least(situation.skills["attempts"] * (questions.tags.skills != UNTAGGED))
+    wrong = ~walked.attempts["correct"]
+    if wrong.any():
+        trace["known"] = np.where(wrong, known, np.nan)
+        trace["flag"][is_slip(trace["known"], trace["earlier"], trace["probability"])] = SLIP_FLAG
+        if model.haste_hurts:
+            trace["flag"][wrong & is_hasty(walked.attempts, questions.problems)] = RUSHED_FLAG
+        _score_errors(model, walked, trace, (wrong & (walked.durations > 0)).nonzero()[0])
+    return trace
+
+
+def _score_errors(model: Model, walked: Walk, trace: np.ndarray, errors: np.ndarray) -> None:
+    detectors = model.detectors
+    if detectors.are_fitted and len(errors):
+        scaled = detectors.scaled(behaviour.features(walked.situation, walked.durations, walked.descriptors)[:, errors])
+        mastery = trace["mastery"][errors]
+        trace["bkfc"][errors] = detectors.bkfc(scaled)
+        ml_slip = detectors.ml_slip(scaled, mastery, trace["known"][errors])
+        trace["ml_slip"][errors] = np.where(np.isnan(mastery), np.nan, ml_slip)
+
+
+def mastery_history(model: Model, catalog: Catalog, answers: np.ndarray) -> np.ndarray:
+    """One student's mastery after each attempt, as a HISTORY row for each of its skills."""
+    kept = np.flatnonzero(find_evidence(catalog, answers, compiled=False))
+    tags = catalog.tags.take(catalog.rows(answers["problem"][kept]))
+    ids = np.unique(tags.skills)
+    # Python's own numbers are several times quicker than numpy's, one at a time.
+    rows = model.skills.take(find(model.skill_ids, ids)).tolist()
+    skills = {
+        skill: dict(zip(model.skills.dtype.names or (), row, strict=True))
+        for skill, row in zip(ids.tolist(), rows, strict=True)
+    }
+    mastery = {skill: parameters["prior"] for skill, parameters in skills.items()}
+    history, correct = [], answers["correct"].tolist()
+    for index, skill in zip(tags.spread(kept).tolist(), tags.skills.tolist(), strict=True):
+        if skill != UNTAGGED:
+            mastery[skill] = float(bkt.after_answer(mastery[skill], correct[index], skills[skill]))
+            history.append((index, skill, mastery[skill]))
+    return np.array(history, HISTORY)
+
+
+def learning_curve(model: Model, skill: int, progress: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The share right, BKT's mean prediction and the number of students at each of the first 16 opportunities."""
+    parameters = model.skills[find(model.skill_ids, np.array([skill]))[0]]
+    opportunities = np.arange(ANSWER_BITS)[:, None]
+    reached, right = opportunities < progress["attempts"], (progress["first"] >> opportunities & 1).astype(bool)
+    mastery, predicted = np.full(len(progress), parameters["prior"]), np.empty(right.shape)
+    for opportunity, correct in enumerate(right):
+        predicted[opportunity] = bkt.chance_right(mastery, parameters)
+        mastery = np.where(correct, *(bkt.after_answer(mastery, outcome, parameters) for outcome in (True, False)))
+    students = reached.sum(axis=1)
+    divisor = np.where(students > 0, students, np.nan)
+    return right.sum(axis=1, where=reached) / divisor, predicted.sum(axis=1, where=reached) / divisor, students
