@@ -30,7 +30,7 @@ class Column:
     def __getitem__(self, rows: np.ndarray) -> "Column":
         return Column(self.codes[rows], self.values)
 
-    def text(self, row: int) -> str:
+    def text(self, row: int | np.integer) -> str:
         return self.values[self.codes[row]]
 
     def texts(self) -> np.ndarray:

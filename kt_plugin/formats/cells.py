@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from kt_plugin.limits import SKILL_SEPARATOR
 
@@ -29,6 +30,14 @@ def read(cell: str) -> str:
     """The text that a cell stands for: exact if it was escaped, and otherwise without differences nobody can see."""
     cell = cell.strip()
     return unescape(cell) if cell.startswith("'") and _needs_escape(cell) else _tidied(cell)
+
+
+def read_all(cells: Iterable[str]) -> list[str]:
+    """`read` for many cells, most of which need only stripping."""
+    return [
+        cell if cell.isascii() and "'" not in cell and SKILL_SEPARATOR not in cell else read(cell)
+        for cell in map(str.strip, cells)
+    ]
 
 
 def _tidied(text: str) -> str:

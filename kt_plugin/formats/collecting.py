@@ -77,7 +77,8 @@ def categorical(codes: np.ndarray, labels: list[str]) -> pd.Categorical:
     order = sorted(np.flatnonzero(used).tolist(), key=labels.__getitem__)
     renumbered = np.zeros(len(labels), np.int32)
     renumbered[order] = np.arange(len(order))
-    return pd.Categorical.from_codes(renumbered[codes], pd.Index([labels[code] for code in order], dtype=str))
+    categories: pd.Index = pd.Index([labels[code] for code in order], dtype=str)
+    return pd.Categorical.from_codes(renumbered[codes], categories)
 
 
 def take(columns: Columns, rows: np.ndarray) -> None:

@@ -27,7 +27,7 @@ def listed(texts: Iterable[str]) -> str:
 
 class Header:
     def __init__(self, cells: Sequence[str], line: int) -> None:
-        self.names = [cell.strip() for cell in cells]
+        self.names = [cell.replace("\0", "").strip() for cell in cells]
         self.line = line
         self._plain = [plain(name) for name in self.names]
 

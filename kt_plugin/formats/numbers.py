@@ -16,7 +16,7 @@ from kt_plugin.formats.headers import plain, quoted
 from kt_plugin.formats.options import ReadOptions
 from kt_plugin.formats.rows import Ambiguous, BadCell, Rows
 
-UNKNOWN = frozenset(
+_UNKNOWN = frozenset(
     {"", ".", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<na>"}
 )
 _DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.I | re.A)
@@ -35,9 +35,14 @@ DURATION_NAMES = ("duration", *(f"duration {unit}" for unit in _UNITS))
 _LONGEST_NUMBER = 60
 
 
+def is_unknown(text: str) -> bool:
+    # Moodle guards its dash against spreadsheets with an apostrophe.
+    return text.lower().removeprefix("'") in _UNKNOWN
+
+
 def number(text: str) -> float:
     """A number too small for thousands marks, so that a point or a comma can only be the decimal mark."""
-    if text.lower() in UNKNOWN:
+    if is_unknown(text):
         return math.nan
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").removeprefix("'")
     if (

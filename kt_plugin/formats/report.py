@@ -1,7 +1,7 @@
 """The account of what became of every row of a file."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, SupportsInt
 
 from kt_plugin.errors import InvalidInput
 from kt_plugin.formats.headers import quoted
@@ -69,7 +69,7 @@ class Report:
         return shown + ([f"And {self.bad - len(shown):,} more."] if self.bad > len(shown) else [])
 
 
-def tally(counts: dict[str, int], reason: str, count: int) -> None:
+def tally(counts: dict[str, int], reason: str, count: SupportsInt) -> None:
     if count:
         counts[reason] = counts.get(reason, 0) + int(count)
 

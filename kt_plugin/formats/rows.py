@@ -1,6 +1,5 @@
 """A batch of rows being checked. Each row is kept, left out for a reason or rejected, and the report hears which."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -12,9 +11,6 @@ from kt_plugin.formats.batches import Batch, Column
 from kt_plugin.formats.headers import Header, plain, quoted
 from kt_plugin.formats.records import NUL
 from kt_plugin.formats.report import ERRORS_KEPT, Report, RowError, tally
-
-# Printable ASCII but for the space, the apostrophe and the tilde: text that `cells.read` leaves as it is.
-_NEEDS_READING = re.compile(r"[^!-&(-}]")
 
 
 class BadCell(Exception):
@@ -59,11 +55,9 @@ class Rows:
         """Text that will be stored."""
         column = Column.blank(len(self)) if at is None else self._columns[at]
         everything = "".join(column.values)
-        if not _NEEDS_READING.search(everything):
-            return column
         if NUL in everything or "\0" in everything:
             self.reject(column.where(lambda text: NUL in text or "\0" in text), at, "it holds a NUL character")
-        return column.map(cells.read)
+        return Column(column.codes, cells.read_all(column.values))
 
     def keys(self, at: int | None, required: bool = False) -> Column:
         column = self.names(at)
@@ -75,7 +69,8 @@ class Rows:
         return column
 
     def titles(self, at: int | None) -> Column:
-        return self.names(at).map(shortened_title)
+        column = self.names(at)
+        return column.map(shortened_title) if max(map(len, column.values)) > limits.TITLE_LENGTH else column
 
     def parse(self, at: int | None, parser: Callable[[str], float]) -> np.ndarray:
         """A number for each row, and NaN where the parser refuses the cell."""

@@ -23,8 +23,7 @@ DAMAGED = "The file is damaged or was cut short. Download it again."
 UNPACKING_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError, RuntimeError)
 _SAVE_AGAIN = "Save it as CSV or as an Excel workbook (.xlsx) with no password."
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-# Two such bytes at an even offset start a character in UTF-8, UTF-16 and the East Asian encodings alike.
-_LAST_SAFE_CUT = re.compile(rb"(?s)(?:..)*(?=[\x00-\x3f]{2})")
+_LOW_SURROGATES = range(0xDC, 0xE0)
 
 
 class File:
@@ -114,11 +113,18 @@ def _copy(pipe: IO[bytes], target: IO[bytes]) -> None:
 def _whole_characters(blocks: Iterator[bytes]) -> Iterator[bytes]:
     held = next(blocks, b"")
     for block in blocks:
-        start = max(0, len(held) - 10_000) // 2 * 2
-        found = _LAST_SAFE_CUT.match(held, start) or _LAST_SAFE_CUT.match(held)
-        if cut := found.end() if found else 0:
+        if cut := _last_boundary(held):
             yield held[:cut]
         bounds.check(len(held) - cut, bounds.ROW_BYTES, "bytes", "A row", "Check that the file is a table.")
         held = held[cut:] + block
     if held:
         yield held
+
+
+def _last_boundary(block: bytes) -> int:
+    """An even offset beside a separator lies between characters in UTF-8, UTF-16 and East Asian encodings alike."""
+    for at in range(len(block) // 2 * 2 - 2, 0, -2):
+        beside_separator = block[at - 1] < ord("0") or block[at] < ord("0")
+        if beside_separator and block[at] not in _LOW_SURROGATES and block[at + 1] not in _LOW_SURROGATES:
+            return at
+    return 0

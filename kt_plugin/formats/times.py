@@ -15,7 +15,7 @@ from dateutil import parser
 from kt_plugin import limits
 from kt_plugin.formats.batches import Column, Table, distinct_cells
 from kt_plugin.formats.headers import quoted
-from kt_plugin.formats.numbers import UNKNOWN
+from kt_plugin.formats.numbers import is_unknown
 from kt_plugin.formats.options import ReadOptions
 from kt_plugin.formats.rows import Ambiguous, BadCell, Rows
 
@@ -65,7 +65,7 @@ class Clock:
         return times[column.codes], is_utc[column.codes]
 
     def _parse(self, text: str) -> datetime | None:
-        if text.lower() in UNKNOWN:
+        if is_unknown(text):
             return None
         text = unicodedata.normalize("NFKC", text[:100])
         try:
@@ -136,7 +136,7 @@ class Clock:
         raise BadCell(f"is in {name}, which could be several zones. Choose the time zone (--zone)")
 
     def _named_zone(self, name: str, rows: Rows) -> tzinfo:
-        if name.lower() not in UNKNOWN:
+        if not is_unknown(name):
             with suppress(LookupError, ValueError, OSError):
                 return ZoneInfo(name)
             with suppress(BadCell):

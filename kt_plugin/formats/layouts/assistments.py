@@ -94,9 +94,9 @@ class Assistments(Layout):
         """The file with one row per answer lists several ids, as in 10_13, beside the name of only one."""
         if re.fullmatch(r"\d+([_;,]\d+)+", ids):
             return join_skills(self._names_by_id.get(each, f"Skill {each}") for each in re.split("[_;,]", ids))
-        if ids.lower() in numbers.UNKNOWN:
-            return "" if "skill_id" in self.at and name.lower() in numbers.UNKNOWN else name
-        return f"Skill {numbers.whole_id(ids)}" if name.lower() in numbers.UNKNOWN else name
+        if numbers.is_unknown(ids):
+            return "" if "skill_id" in self.at and numbers.is_unknown(name) else name
+        return f"Skill {numbers.whole_id(ids)}" if numbers.is_unknown(name) else name
 
     @cached_property
     def _names_by_id(self) -> dict[str, str]:

@@ -1,21 +1,19 @@
 """The student analysis of a Canvas classic quiz."""
 
-import re
-
 import numpy as np
 
 from kt_plugin.errors import InvalidInput
-from kt_plugin.formats import numbers
+from kt_plugin.formats import cells, numbers
 from kt_plugin.formats.batches import Table
-from kt_plugin.formats.headers import Header
+from kt_plugin.formats.headers import Header, listed
 from kt_plugin.formats.layouts.base import Answers
 from kt_plugin.formats.layouts.quizzes import NOT_ASKED, UNGRADED, Question, Quiz, Sittings, time_text
 from kt_plugin.formats.options import ReadOptions
 from kt_plugin.formats.rows import Rows
 from kt_plugin.formats.times import Clock
 
-_QUESTION = r"(\d{1,20}):(.*)"
-_POINTS = re.compile(r"(\d{1,9}([.,]\d{1,20})?)?")
+_QUESTION = r"(\d{1,20}):.*"
+_POINTS = r"\d{1,9}([.,]\d{1,20})?(e[+-]?\d\d?)?"
 
 
 class Canvas(Quiz):
@@ -26,14 +24,11 @@ class Canvas(Quiz):
         super().__init__(table, options)
         # Canvas numbers questions across the whole site, so unnamed quizzes cannot merge.
         self.quiz = self.quiz or "Canvas"
-        names = dict(enumerate(table.header.names))
         asked = sorted(table.header.matching(_QUESTION).items(), key=lambda each: int(each[1][1]))
-        sides = [side for side in (1, -1) if all(_POINTS.fullmatch(names.get(at + side, "?")) for at, _ in asked)]
-        if not sides:
-            raise InvalidInput("Each question must have its column of points beside it. Download the report again.")
         self._answers_at = [at for at, _ in asked]
+        side = _side_of_points(table.header, self._answers_at)
         self.questions = [
-            Question(found[1], " ".join(found[2].split()), numbers.number(names[at + sides[0]] or "0"), at + sides[0])
+            Question(found[1], _wording(table.header.names[at]), _points(table.header, at + side), at + side)
             for at, found in asked
         ]
         self.columns |= {*self._answers_at, *(question.marks_at for question in self.questions)}
@@ -69,3 +64,24 @@ class Canvas(Quiz):
         if absent[rows.kept][:, worth_points].any(axis=1).all():
             marks[absent] = NOT_ASKED
         return marks
+
+
+def _side_of_points(header: Header, questions: list[int]) -> int:
+    """Each question's marks are in the next column, which is named by the points that the question is worth."""
+    points = header.matching(_POINTS).keys()
+    unnamed = {at for at, name in enumerate(header.names) if not name}
+    for side in (1, -1):
+        if points <= {at + side for at in questions} <= points | unnamed:
+            return side
+    raise InvalidInput(
+        f"Line {header.line} must pair each question, as in “501: Text”, with the points it is worth, but has "
+        f"{listed(header.names)}. Download the report again."
+    )
+
+
+def _points(header: Header, at: int) -> float:
+    return numbers.number(header.names[at] or "0")
+
+
+def _wording(name: str) -> str:
+    return " ".join(cells.read(name.partition(":")[2]).split())

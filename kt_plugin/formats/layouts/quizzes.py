@@ -71,7 +71,7 @@ class Quiz(Layout):
         ):
             tally(rows.report.answers_left_out, reason, np.count_nonzero(counted & which))
             counted &= ~which
-        rows.leave_out(~counted.any(axis=1), "no marked answer")
+        rows.leave_out(counted.sum(axis=1) == 0, "no marked answer")
 
         row, asked = np.nonzero(counted)
         question = Column(asked, [each.key for each in self.questions])

@@ -14,7 +14,8 @@ _EXPORTS: list[type[Layout]] = [Assistments, StudentSteps, KddCup, Transactions,
 
 def recognise(header: Header, options: ReadOptions) -> type[Layout] | None:
     # A mapping can make any table fit our columns, but an export is better read by the layout that knows its quirks.
-    for layout in [*_EXPORTS, OwnColumns] if options.mapping else [OwnColumns, *_EXPORTS]:
+    layouts: list[type[Layout]] = [*_EXPORTS, OwnColumns] if options.mapping else [OwnColumns, *_EXPORTS]
+    for layout in layouts:
         allowed = options.format in (None, "", layout.FORMAT) and options.mapping.keys() <= layout.NAMES.keys()
         if allowed and layout.fits(header, options):
             return layout
