@@ -2,6 +2,11 @@ import os
 from pathlib import Path
 
 import pytest
+from django.contrib.auth.models import Permission
+
+from kt_plugin import signals
+
+pytest.register_assert_rewrite("tests.classes")
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -13,3 +18,30 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("no folder of real logs: set KT_DATA")
     return folder
+
+
+@pytest.fixture
+def live(transactional_db):
+    """A database that really commits, since scoring waits for the commit."""
+
+
+@pytest.fixture
+def make_user(live, django_user_model):
+    def make(name, *permissions, **fields):
+        user = django_user_model.objects.create_user(name, password=name, **fields)
+        user.user_permissions.set(Permission.objects.filter(codename__in=permissions))
+        return user
+
+    return make
+
+
+@pytest.fixture
+def heard():
+    """The public signals that are sent during the test, as lists of keyword arguments by the signal's name."""
+    sent = {name: [] for name in signals.__all__}
+    receivers = {name: lambda name=name, **arguments: sent[name].append(arguments) for name in sent}
+    for name, receiver in receivers.items():
+        getattr(signals, name).connect(receiver)
+    yield sent
+    for name, receiver in receivers.items():
+        getattr(signals, name).disconnect(receiver)

@@ -1,0 +1,90 @@
+"""Who may see and do what. Every page, endpoint, filter and export starts from here."""
+
+from typing import Any, TypeVar
+
+from django.db.models import Model, Q, QuerySet
+
+from kt_plugin import models
+from kt_plugin.models import Course, Curriculum, Student
+
+M = TypeVar("M", bound=Model)
+
+# The way from each record to the course, or the curriculum, that decides who sees it.
+BY_COURSE: dict[type[Model], str] = {
+    models.Course: "pk",
+    models.Student: "course",
+    models.Attempt: "course",
+    models.Flag: "student__course",
+    models.Verdict: "attempt__course",
+    models.Import: "course",
+}
+BY_CURRICULUM: dict[type[Model], str] = {
+    models.Curriculum: "pk",
+    models.Skill: "curriculum",
+    models.Problem: "curriculum",
+    models.ModelVersion: "curriculum",
+    models.TrainingRun: "curriculum",
+}
+
+
+def is_signed_in(user: Any) -> bool:
+    return bool(user and user.is_authenticated and user.is_active)
+
+
+def is_superuser(user: Any) -> bool:
+    return is_signed_in(user) and bool(getattr(user, "is_superuser", False))
+
+
+def _has_permission(user: Any, codename: str) -> bool:
+    return is_signed_in(user) and hasattr(user, "has_perm") and bool(user.has_perm(f"kt_plugin.{codename}"))
+
+
+def visible(model: type[M], user: Any) -> QuerySet[M]:
+    """The records that the user sees as an instructor: those of their own courses, or all for a superuser."""
+    records = model._default_manager.all()
+    if is_superuser(user):
+        return records
+    if not is_signed_in(user):
+        return records.none()
+    taught = Course.objects.filter(instructors=user.pk)
+    if model in BY_COURSE:
+        return records.filter(**{f"{BY_COURSE[model]}__in": taught.values("pk")})
+    return records.filter(**{f"{BY_CURRICULUM[model]}__in": taught.values("curriculum")})
+
+
+def students_with_readable_progress(user: Any) -> QuerySet[Student]:
+    """Those whose mastery and predictions the user may read: the students whom they teach, and themselves."""
+    taught = visible(Student, user)
+    return taught | Student.objects.filter(user=user.pk) if is_signed_in(user) and not is_superuser(user) else taught
+
+
+def may_create_course(user: Any) -> bool:
+    return _has_permission(user, "add_course")
+
+
+def may_use_pages(user: Any) -> bool:
+    return is_superuser(user) or visible(Course, user).exists() or may_create_course(user)
+
+
+def may_change_curriculum(user: Any, curriculum: Curriculum | int) -> bool:
+    """Whether the user may join, tag, retrain or roll back the curriculum.
+
+    It takes a course of their own on it and, if a course that they do not teach uses it too, a further permission.
+    """
+    if is_superuser(user):
+        return True
+    if not is_signed_in(user):
+        return False
+    courses = Course.objects.filter(curriculum=curriculum)
+    theirs = Q(pk__in=visible(Course, user).values("pk"))
+    if not courses.filter(theirs).exists():
+        return False
+    return _has_permission(user, "change_shared_curriculum") or not courses.exclude(theirs).exists()
+
+
+def joinable_curricula(user: Any) -> QuerySet[Curriculum]:
+    """Those on which the user may put a course. With the further permission, that is any."""
+    if is_superuser(user) or _has_permission(user, "change_shared_curriculum"):
+        return Curriculum.objects.all()
+    theirs = visible(Curriculum, user)
+    return theirs.filter(pk__in=[pk for pk in theirs.values_list("pk", flat=True) if may_change_curriculum(user, pk)])

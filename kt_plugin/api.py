@@ -1,0 +1,251 @@
+"""The Python API for hosts. `__all__` is the promise, and docs/python-api.md the manual.
+
+A `course`, `problem`, `skill` or `curriculum` is a key or a record. A `student` is a key, a record or a user.
+These functions check no permissions: the host decides who may call them.
+"""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from kt_plugin.errors import Conflict, InvalidInput, KTError, NotFound
+from kt_plugin.models import Attempt, Course, Problem, Skill, Student, sql
+from kt_plugin.models.fields import clean_count, clean_key, clean_number, clean_skill_keys, clean_time
+from kt_plugin.models.lookups import (
+    find_attempt,
+    find_course,
+    find_curriculum,
+    find_problem,
+    find_problems,
+    find_skill,
+    find_student,
+    is_user,
+)
+from kt_plugin.reports import predictions, recommendations
+from kt_plugin.reports.mastery import Mastery, mastery_of
+from kt_plugin.reports.predictions import Prediction, PredictionTable
+from kt_plugin.reports.recommendations import Recommendation
+from kt_plugin.services import content, courses, erasure, recording, students
+
+__all__ = [
+    "Conflict",
+    "InvalidInput",
+    "KTError",
+    "Mastery",
+    "NotFound",
+    "Prediction",
+    "PredictionTable",
+    "Recommendation",
+    "add_instructor",
+    "archive_course",
+    "create_course",
+    "erase_student",
+    "link_student",
+    "mastery",
+    "merge_students",
+    "move_course",
+    "move_student",
+    "predict",
+    "predict_many",
+    "recommend",
+    "record_attempt",
+    "record_attempts",
+    "regrade",
+    "remove_instructor",
+    "set_active",
+    "tag_problem",
+]
+
+
+def record_attempt(
+    *,
+    course: Any,
+    student: Any,
+    problem: Any = None,
+    correct: bool | None = None,
+    score: float | None = None,
+    skills: Iterable[str] | str | None = None,
+    timestamp: datetime | None = None,
+    duration: float | None = None,
+    attempt_number: int | None = None,
+    hints: int | None = None,
+    event_id: Any = None,
+    student_name: str = "",
+) -> Attempt:
+    """Store an answer, creating whatever is new, and update the student once the caller's transaction commits.
+
+    A repeated `event_id` returns the stored attempt, or raises `Conflict` if a supplied value differs.
+    """
+    return recording.record(recording.Answer(**locals())).attempt
+
+
+def record_attempts(*, answers: Iterable[Mapping[str, Any]]) -> list[Attempt]:
+    """Store up to 1,000 answers, each a dict of `record_attempt`'s arguments: all of them, or none."""
+    return [recorded.attempt for recorded in recording.record_batch([recording.Answer(**each) for each in answers])]
+
+
+def regrade(
+    *,
+    course: Any = None,
+    event_id: Any = None,
+    attempt: Attempt | None = None,
+    correct: bool | None = None,
+    score: float | None = None,
+) -> Attempt:
+    """Change the mark of an `attempt`, or of the `course`'s attempt with this `event_id`."""
+    return recording.regrade(attempt or find_attempt(find_course(course), event_id), correct=correct, score=score)
+
+
+def mastery(*, course: Any, student: Any) -> dict[str, Mastery]:
+    """The student's mastery of each skill that they have practised, by the skill's key."""
+    course = find_course(course)
+    student = _student_or_newcomer(course, student)
+    return {row.skill: row for row in mastery_of(course, [student])} if student.pk else {}
+
+
+def predict(
+    *,
+    course: Any,
+    student: Any,
+    problem: Any = None,
+    skill: Any = None,
+    skills: Iterable[str] | str | None = None,
+    at: datetime | None = None,
+) -> Prediction:
+    """The chance of a right answer to a `problem`, or to a typical problem of a `skill`. Nothing is stored.
+
+    `skills` means what it does in `record_attempt`. A student, problem or skill not met before gets the defaults.
+    """
+    course, at = find_course(course), at and clean_time(at, "at", future=True)
+    who = [_student_or_newcomer(course, student)]
+    if skill is not None and problem is None and skills is None:
+        return predictions.predict_skills(course, who, [_skill_or_new(course, skill)], at).cell(0, 0)
+    tags = () if skills is None else clean_skill_keys(skills)
+    if skill is not None or (problem is None and not tags):
+        raise InvalidInput(_("Give either a problem or a skill."), "problem")
+    key = content.ProblemKey.of(None if problem is None else clean_key(problem, "problem"), tags)
+    named = {"curriculum_id": course.curriculum_id, **key._asdict()}
+    found = Problem.objects.filter(**named).first() or Problem(**named)
+    if found.pk and (not tags or found.skills.exists()):
+        return predictions.predict_problems(course, who, [found], at).cell(0, 0)
+    return predictions.predict_new_problem(course, who, found, tags, at).cell(0, 0)
+
+
+def predict_many(
+    *,
+    course: Any,
+    students: Iterable[Any] | None = None,
+    problems: Iterable[Any] | None = None,
+    skills: Iterable[Any] | None = None,
+    at: datetime | None = None,
+) -> PredictionTable:
+    """Predict in one call for `students` (default: all active) on `problems`, or typical problems of `skills` (all)."""
+    course, at = find_course(course), at and clean_time(at, "at", future=True)
+    if students is None:
+        who = list(course.students.filter(active=True).order_by("pk"))
+    else:
+        who = [_student_or_newcomer(course, student) for student in students]
+    if problems is not None and skills is not None:
+        raise InvalidInput(_("Give either problems or skills."), "problems")
+    if problems is not None:
+        return predictions.predict_problems(course, who, find_problems(course, problems), at)
+    wanted = course.curriculum.skills.order_by("pk") if skills is None else (find_skill(course, key) for key in skills)
+    return predictions.predict_skills(course, who, list(wanted), at)
+
+
+def recommend(*, course: Any, student: Any, count: int = 5, target: float | None = None) -> list[Recommendation]:
+    """The next problems for the student: on skills not yet mastered, and near the `target` chance of success."""
+    course = find_course(course)
+    count = clean_count(count, "count", 1, recommendations.MOST_RECOMMENDED)
+    target = None if target is None else clean_number(target, "target", 0, 1)
+    return recommendations.recommend(course, _student_or_newcomer(course, student), count, target)
+
+
+def create_course(*, course: Any, title: str = "", curriculum: Any = None) -> Course:
+    """Create a course, on the `curriculum` that it shares with others or else on one of its own."""
+    with sql.writing():
+        shared = None if curriculum is None else courses.ensure_curriculum(curriculum)
+        return courses.create_course(course, title=title, curriculum=shared)
+
+
+def archive_course(*, course: Any, archived: bool = True) -> None:
+    courses.set_archived(find_course(course), archived)
+
+
+def move_course(*, course: Any, curriculum: Any) -> None:
+    """Put the course on another curriculum. Problems and skills with the same key become one, under its tags."""
+    courses.move_course(find_course(course), find_curriculum(curriculum))
+
+
+def add_instructor(*, course: Any, user: Any) -> None:
+    """Let the user see and manage the course, which is created if it is new."""
+    user = _user(user)
+    courses.ensure_course(course).instructors.add(user)
+
+
+def remove_instructor(*, course: Any, user: Any) -> None:
+    find_course(course).instructors.remove(_user(user))
+
+
+def tag_problem(*, course: Any, problem: Any, skills: Iterable[str] | str) -> None:
+    """Give the problem exactly these skills, in every course of the curriculum, and replay those who answered it."""
+    course = find_course(course)
+    content.set_tags(course.curriculum_id, {find_problem(course, problem).pk: clean_skill_keys(skills)})
+
+
+def link_student(*, course: Any, student: Any, user: Any) -> Student:
+    """Let the user read this student's mastery and predictions. A new key is enrolled; None removes the link."""
+    course, user = find_course(course), None if user is None else _user(user)
+    with sql.writing():
+        student = _student_or_newcomer(course, student)
+        if not student.pk:
+            student.save()
+        students.link(student, user)
+    return student
+
+
+def set_active(*, course: Any, student: Any, active: bool) -> None:
+    students.set_active(find_student(find_course(course), student), active)
+
+
+def move_student(*, course: Any, student: Any, to: Any) -> Student:
+    """Move the student, with their history, to another course."""
+    return students.move_student(find_student(find_course(course), student), find_course(to))
+
+
+def merge_students(*, course: Any, duplicate: Any, into: Any) -> Student:
+    course = find_course(course)
+    return students.merge_students(find_student(course, duplicate), find_student(course, into))
+
+
+def erase_student(*, student: Any, course: Any = None) -> int:
+    """Erase the student for good, in every course linked to the same user. Returns the number of records erased."""
+    if is_user(student):
+        return erasure.erase_user(student.pk)
+    if course is None and not isinstance(student, Student):
+        raise InvalidInput(_("A student's key needs its course."), "course")
+    return erasure.erase_person(find_student(find_course(course or student.course), student))
+
+
+def _user(user: Any) -> Any:
+    if not is_user(user):
+        raise InvalidInput(_("user must be an instance of the user model."), "user")
+    return user
+
+
+def _student_or_newcomer(course: Course, student: Any) -> Student:
+    try:
+        return find_student(course, student)
+    except NotFound:
+        if isinstance(student, Student):
+            raise
+        return Student(course=course, key=students.user_key(student.pk) if is_user(student) else str(student))
+
+
+def _skill_or_new(course: Course, skill: Any) -> Skill:
+    try:
+        return find_skill(course, skill)
+    except NotFound:
+        return Skill(key=getattr(skill, "key", str(skill)))

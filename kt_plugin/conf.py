@@ -1,0 +1,39 @@
+"""The `KT_PLUGIN` setting, read lazily. `checks.py` reports bad values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Any
+
+from django.conf import settings
+from django.core.signals import setting_changed
+from django.dispatch import receiver
+
+
+@dataclass(frozen=True)
+class Options:
+    MASTERED_AT: float = 0.95
+    CLOSE_AT: float = 0.70
+    MIN_ATTEMPTS: int = 3
+    TARGET_SUCCESS: float = 0.70
+    NIGHTLY_AT: str | None = None
+    USE_WORKER: bool = True
+    KEEP_VERSIONS: int = 5
+    OVERDUE_HOURS: float = 48
+    ADMIN_SITE: str | None = "django.contrib.admin.site"
+    SOURCES: Sequence[Mapping[str, Any]] = ()
+
+
+OPTION_NAMES = [field.name for field in fields(Options)]
+
+
+@cache
+def options() -> Options:
+    given = getattr(settings, "KT_PLUGIN", {})
+    return Options(**{name: given[name] for name in OPTION_NAMES if name in given})
+
+
+@receiver(setting_changed)
+def _reset(setting: str, **kwargs: Any) -> None:
+    if setting == "KT_PLUGIN":
+        options.cache_clear()

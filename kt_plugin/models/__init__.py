@@ -1,0 +1,32 @@
+"""The schema. `log`, `versions` and `status` bridge it to the engine's arrays, and load numpy; this module does not."""
+
+from kt_plugin.models.attempts import Attempt, Pending
+from kt_plugin.models.carelessness import Decision, ErrorScore, Flag, FlagKind, Verdict
+from kt_plugin.models.content import Curriculum, Problem, Skill
+from kt_plugin.models.imports import Import, StagedUpload
+from kt_plugin.models.people import Course, Erasure, FormerKey, Student, StudentState
+from kt_plugin.models.training import ModelVersion, RunOutcome, RunStatus, TrainingRun
+
+__all__ = [
+    "Attempt",
+    "Course",
+    "Curriculum",
+    "Decision",
+    "Erasure",
+    "ErrorScore",
+    "Flag",
+    "FlagKind",
+    "FormerKey",
+    "Import",
+    "ModelVersion",
+    "Pending",
+    "Problem",
+    "RunOutcome",
+    "RunStatus",
+    "Skill",
+    "StagedUpload",
+    "Student",
+    "StudentState",
+    "TrainingRun",
+    "Verdict",
+]

@@ -1,0 +1,159 @@
+"""The log: one row for each answer."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from kt_plugin import limits
+from kt_plugin.errors import InvalidInput
+from kt_plugin.models.changes import log_changed
+from kt_plugin.models.content import Problem
+from kt_plugin.models.fields import KeyField, clean_count, clean_key, clean_number, clean_time
+from kt_plugin.models.people import Course, Student
+
+
+class Pending(models.IntegerChoices):
+    """Whether the student's state has yet to take the attempt in. Only a live one is announced when it does."""
+
+    NO = 0
+    LIVE = 1
+    BULK = 2
+
+
+def clean_mark(correct: object, score: object) -> tuple[bool, float | None]:
+    """Whether the answer is right, and its partial credit. Only full marks count as right."""
+    if correct is not None and correct not in (True, False):
+        raise InvalidInput(gettext("correct must be true or false; partial credit goes in score."), "correct")
+    if score is None:
+        if correct is None:
+            raise InvalidInput(gettext("Give correct or score."), "correct")
+        return bool(correct), None
+    share = clean_number(score, "score", 0, 1)
+    if correct is not None and bool(correct) != (share == 1):
+        raise InvalidInput(gettext("score and correct disagree: only full marks count as right."), "score")
+    return share == 1, share if 0 < share < 1 else None
+
+
+class AttemptQuerySet(models.QuerySet["Attempt"]):
+    """Bulk writes send no `post_save`, so these say whose log they changed."""
+
+    def student_ids(self) -> set[int]:
+        return set(self.order_by().values_list("student_id", flat=True).distinct())
+
+    def bulk_create(self, objs: Iterable[Any], *args: Any, **kwargs: Any) -> list[Any]:
+        attempts = list(objs)
+        unplaced = {attempt.student_id for attempt in attempts if attempt.course_id is None}
+        students = Student.objects.only("course").in_bulk(unplaced)
+        for attempt in attempts:
+            attempt.clean_values()
+            if attempt.student_id in students:
+                attempt.course_id = students[attempt.student_id].course_id
+        created = super().bulk_create(attempts, *args, **kwargs)
+        log_changed.send(Attempt, students={attempt.student_id for attempt in attempts})
+        return created
+
+    def update(self, **kwargs: Any) -> int:
+        students = self.student_ids()
+        count = super().update(**kwargs)
+        log_changed.send(Attempt, students=students)
+        return count
+
+    def delete(self) -> tuple[int, dict[str, int]]:
+        students = self.student_ids()
+        deleted = super().delete()
+        log_changed.send(Attempt, students=students)
+        return deleted
+
+
+class Attempt(models.Model):
+    # A copy of the student's course. The student's constraint guards it, and a second would slow imports.
+    course = models.ForeignKey(
+        Course, on_delete=models.PROTECT, related_name="attempts", editable=False, db_index=False, db_constraint=False
+    )
+    student = models.ForeignKey(Student, on_delete=models.PROTECT, related_name="attempts", db_index=False)
+    problem = models.ForeignKey(Problem, on_delete=models.PROTECT, related_name="attempts")
+    correct = models.BooleanField(_("correct"))
+    score = models.FloatField(_("partial credit"), null=True, blank=True, help_text=_("Between 0 and 1."))
+    timestamp = models.DateTimeField(_("time"), null=True, blank=True, default=timezone.now)
+    duration = models.FloatField(_("duration"), null=True, blank=True, help_text=_("In seconds."))
+    attempt_number = models.PositiveSmallIntegerField(_("attempt number"), null=True, blank=True)
+    hints = models.PositiveSmallIntegerField(_("hints before the answer"), null=True, blank=True)
+    event_id = KeyField(_("event id"), null=True, blank=True)
+    imported_by = models.ForeignKey(
+        "Import", null=True, on_delete=models.SET_NULL, related_name="attempts", editable=False, db_constraint=False
+    )
+
+    # Written by scoring alone.
+    probability = models.FloatField(_("predicted before the answer"), null=True, editable=False)
+    retry = models.BooleanField(_("retry"), default=False, editable=False)
+    pending = models.PositiveSmallIntegerField(choices=Pending, default=Pending.BULK, editable=False)
+
+    objects = AttemptQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("attempt")
+        verbose_name_plural = _("attempts")
+        constraints = [models.UniqueConstraint(fields=["course", "event_id"], name="kt_attempt_event")]
+        indexes = [models.Index(fields=["student", "pending"], name="kt_attempt_student")]
+
+    def __str__(self) -> str:
+        return gettext("Attempt %s") % self.pk
+
+    def save(self, **kwargs: Any) -> None:
+        self.clean_values()
+        if self.course_id is None or not self._state.adding:
+            self._place()
+        if self._state.adding:
+            self.pending = Pending.LIVE
+            super().save(**kwargs)
+            return
+        # An instance loaded before it was scored must not write its old scoring columns back.
+        edited = set(kwargs.pop("update_fields", None) or (f.name for f in self._meta.fields if f.editable))
+        former = Attempt.objects.filter(pk=self.pk).student_ids()
+        super().save(update_fields=(edited | {"course"}) - {"id"}, **kwargs)
+        log_changed.send(Attempt, students=former | {self.student_id})
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        deleted = super().delete(*args, **kwargs)
+        log_changed.send(Attempt, students={self.student_id})
+        return deleted
+
+    @property
+    def mark(self) -> float:
+        """The share of full marks, from 0 to 1."""
+        return self.score or float(self.correct)
+
+    def clean(self) -> None:
+        try:
+            self.clean_values()
+            if self.student_id and self.problem_id:
+                self._place()
+        except InvalidInput as error:
+            raise ValidationError(str(error)) from error
+        twins = Attempt.objects.filter(course=self.course_id, event_id=self.event_id).exclude(pk=self.pk)
+        if self.event_id and twins.exists():
+            raise ValidationError(gettext("Another attempt in this course has that event id."))
+
+    def clean_values(self) -> None:
+        """Put each value in its stored form, or raise `InvalidInput`. It needs no query."""
+        self.correct, self.score = clean_mark(self.correct, self.score)
+        self.event_id = None if self.event_id in (None, "") else clean_key(self.event_id, "event_id")
+        if self.timestamp is not None:
+            self.timestamp = clean_time(self.timestamp)
+        if self.duration is not None:
+            self.duration = clean_number(self.duration, "duration", -limits.MAX_DURATION, limits.MAX_DURATION)
+        if self.attempt_number is not None:
+            self.attempt_number = clean_count(self.attempt_number, "attempt_number", 1)
+        if self.hints is not None:
+            self.hints = clean_count(self.hints, "hints", 0)
+
+    def _place(self) -> None:
+        course = self.student.course
+        if self.problem.curriculum_id != course.curriculum_id:
+            raise InvalidInput(gettext("The problem is not in the curriculum of the student's course."), "problem")
+        self.course = course

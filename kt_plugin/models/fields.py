@@ -1,0 +1,119 @@
+"""Column conventions, and the checks on what may go in them."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from kt_plugin import limits
+from kt_plugin.errors import InvalidInput
+
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+if TYPE_CHECKING:
+    _CharField = models.CharField[Any, Any]
+else:
+    _CharField = models.CharField
+
+
+class KeyField(_CharField):
+    """Opaque text, compared exactly. MySQL's default collations ignore case, accents and trailing spaces."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs.setdefault("max_length", limits.KEY_LENGTH)
+        super().__init__(*args, **kwargs)
+
+    def db_parameters(self, connection: Any) -> Any:
+        parameters: Any = super().db_parameters(connection)
+        if connection.vendor == "mysql":
+            parameters["collation"] = "utf8mb4_nopad_bin" if connection.mysql_is_mariadb else "utf8mb4_0900_bin"
+        return parameters
+
+
+def key_field() -> KeyField:
+    return KeyField(gettext_lazy("key"))
+
+
+def title_field() -> "models.CharField[str, str]":
+    return models.CharField(gettext_lazy("title"), max_length=limits.TITLE_LENGTH, blank=True)
+
+
+def clean_text(value: object, field: str, longest: int = limits.TITLE_LENGTH) -> str:
+    if not isinstance(value, str):
+        raise InvalidInput(_("%(field)s must be text.") % {"field": field}, field)
+    if len(value) > longest:
+        raise InvalidInput(_("%(field)s is over %(limit)d characters.") % {"field": field, "limit": longest}, field)
+    if UNSTORABLE.search(value):
+        raise InvalidInput(_("%(field)s holds a NUL or a broken character.") % {"field": field}, field)
+    return value
+
+
+def clean_key(value: object, field: str) -> str:
+    """The key as text. Whole numbers and UUIDs have one spelling, so they are accepted too, as are our records."""
+    if isinstance(value, models.Model) and value._meta.app_label == "kt_plugin":
+        value = getattr(value, "key", None)
+    if isinstance(value, Integral | UUID) and not isinstance(value, bool):
+        value = str(value)
+    key = clean_text(value, field, limits.KEY_LENGTH)
+    if not key.strip():
+        raise InvalidInput(_("%(field)s is empty.") % {"field": field}, field)
+    return key
+
+
+def clean_skill_keys(values: object, field: str = "skills") -> tuple[str, ...]:
+    """Sorted, distinct keys, from a collection or from text joined as in a log file."""
+    if isinstance(values, str):
+        values = [key for key in values.split(limits.SKILL_SEPARATOR) if key]
+    if not isinstance(values, Iterable) or isinstance(values, bytes | dict):
+        raise InvalidInput(_("%(field)s must be a list of keys.") % {"field": field}, field)
+    keys = tuple(sorted({clean_key(value, field) for value in values}))
+    if len(keys) > limits.SKILLS_PER_PROBLEM:
+        raise InvalidInput(_("A problem can have at most %d skills.") % limits.SKILLS_PER_PROBLEM, field)
+    # A "~" at either end would run into the separator.
+    if any(limits.SKILL_SEPARATOR in key or "~" in (key[0], key[-1]) for key in keys):
+        raise InvalidInput(_('A skill\'s key cannot hold "~~", or start or end with "~".'), field)
+    return keys
+
+
+def clean_number(value: Any, field: str, low: float, high: float) -> float:
+    if not isinstance(value, Real) and hasattr(value, "is_finite") and value.is_finite():
+        value = float(value)  # A Decimal, as hosts often keep marks.
+    if not isinstance(value, Real) or not low <= value <= high:  # type: ignore[operator]
+        message = _("%(field)s must be a number from %(low)g to %(high)g.")
+        raise InvalidInput(message % {"field": field, "low": low, "high": high}, field)
+    return float(value)
+
+
+def clean_count(value: object, field: str, low: int, high: int = limits.MAX_COUNT) -> int:
+    number = clean_number(value, field, low, high)
+    if not number.is_integer():
+        raise InvalidInput(_("%(field)s must be a whole number.") % {"field": field}, field)
+    return int(number)
+
+
+def clean_time(value: object, field: str = "timestamp", *, future: bool = False) -> datetime:
+    """The time as this site stores it. One with no zone is in the site's zone."""
+    if not isinstance(value, datetime):
+        raise InvalidInput(_("%(field)s must be a date and time.") % {"field": field}, field)
+    zone = timezone.get_default_timezone()
+    moment = value if timezone.is_aware(value) else value.replace(tzinfo=zone)
+    latest = datetime.now(zone) + (timedelta(days=3650) if future else limits.FUTURE_ALLOWANCE)
+    if not limits.EARLIEST_TIME <= moment <= latest:
+        raise InvalidInput(_("%(field)s is too far in the future, or before 1971.") % {"field": field}, field)
+    return moment if settings.USE_TZ else timezone.make_naive(moment, zone)
+
+
+def from_epoch(seconds: float) -> datetime | None:
+    """The engine's time (NaN when unknown) as this site's kind of datetime."""
+    if seconds != seconds:
+        return None
+    moment = datetime.fromtimestamp(seconds, timezone.get_default_timezone())
+    return moment if settings.USE_TZ else moment.replace(tzinfo=None)

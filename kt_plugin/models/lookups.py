@@ -1,0 +1,71 @@
+"""From the keys that callers give to records."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from django.contrib.auth import get_user_model
+from django.db.models import Model, QuerySet
+from django.utils.translation import gettext as _
+
+from kt_plugin.errors import NotFound
+from kt_plugin.models import Attempt, Course, Curriculum, Problem, Skill, Student, sql
+from kt_plugin.models.fields import clean_key
+
+M = TypeVar("M", bound=Model)
+
+
+def is_user(value: object) -> bool:
+    return isinstance(value, get_user_model())
+
+
+def _find(records: QuerySet[M], given: Any, field: str) -> M:
+    by_record = isinstance(given, records.model)
+    try:
+        return records.get(pk=given.pk) if by_record else records.get(key=clean_key(given, field))
+    except records.model.DoesNotExist:  # type: ignore[attr-defined]
+        names = {"kind": records.model._meta.verbose_name, "key": given.key if by_record else given}
+        raise NotFound(_('There is no %(kind)s "%(key)s".') % names) from None
+
+
+def find_curriculum(curriculum: Any) -> Curriculum:
+    return _find(Curriculum.objects.all(), curriculum, "curriculum")
+
+
+def find_course(course: Any) -> Course:
+    return _find(Course.objects.select_related("curriculum"), course, "course")
+
+
+def find_skill(course: Course, skill: Any) -> Skill:
+    return _find(Skill.objects.filter(curriculum=course.curriculum_id), skill, "skill")
+
+
+def find_problem(course: Course, problem: Any) -> Problem:
+    return _find(Problem.objects.filter(curriculum=course.curriculum_id, hidden=False), problem, "problem")
+
+
+def find_student(course: Course, student: Any) -> Student:
+    """By key, by a key from before a merge, or by the link to a user. A user's name or email finds nobody."""
+    students = course.students.all()
+    try:
+        if not is_user(student):
+            return _find(students, student, "student")
+        return students.get(user=student.pk)
+    except Student.DoesNotExist:
+        raise NotFound(_("That user is not a student of this course.")) from None
+    except NotFound:
+        if merged := students.filter(former_keys__course=course, former_keys__key=str(student)).first():
+            return merged
+        raise
+
+
+def find_problems(course: Course, problems: Iterable[Any]) -> list[Problem]:
+    keys = [clean_key(problem, "problem") for problem in problems]
+    stored = Problem.objects.filter(curriculum=course.curriculum_id, hidden=False)
+    found = {problem.key: problem for batch in sql.batches(keys) for problem in stored.filter(key__in=batch)}
+    return [found.get(key) or find_problem(course, key) for key in keys]
+
+
+def find_attempt(course: Course, event_id: Any) -> Attempt:
+    if attempt := course.attempts.filter(event_id=clean_key(event_id, "event_id")).first():
+        return attempt
+    raise NotFound(_('There is no attempt with the event id "%s".') % event_id)

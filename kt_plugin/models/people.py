@@ -1,0 +1,110 @@
+"""Who is taught: courses, their students, and what is derived or remembered of each."""
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from kt_plugin import limits
+from kt_plugin.models.content import Curriculum
+from kt_plugin.models.fields import key_field, title_field
+
+
+class Course(models.Model):
+    """The unit of access."""
+
+    key = key_field()
+    title = title_field()
+    curriculum = models.ForeignKey(Curriculum, on_delete=models.PROTECT, related_name="courses")
+    instructors = models.ManyToManyField(
+        settings.AUTH_USER_MODEL, blank=True, related_name="kt_courses", verbose_name=_("instructors")
+    )
+    archived = models.BooleanField(_("archived"), default=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        verbose_name = _("course")
+        verbose_name_plural = _("courses")
+        constraints = [models.UniqueConstraint(fields=["key"], name="kt_course_key")]
+
+    def __str__(self) -> str:
+        return self.title or self.key
+
+
+class Student(models.Model):
+    """One person in one course."""
+
+    course = models.ForeignKey(Course, on_delete=models.CASCADE, related_name="students", db_index=False)
+    key = key_field()
+    name = models.CharField(_("name"), max_length=limits.TITLE_LENGTH, blank=True)
+    active = models.BooleanField(_("active"), default=True)
+    # Deleting the user erases the student first: see receivers.py.
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, null=True, blank=True, on_delete=models.SET_NULL, related_name="kt_students"
+    )
+
+    class Meta:
+        verbose_name = _("student")
+        verbose_name_plural = _("students")
+        constraints = [
+            models.UniqueConstraint(fields=["course", "key"], name="kt_student_key"),
+            models.UniqueConstraint(fields=["course", "user"], name="kt_student_user"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name or self.key
+
+
+class StudentState(models.Model):
+    """What a replay of the student's log gives under one model version. Its row is the student's lock."""
+
+    student = models.OneToOneField(Student, primary_key=True, on_delete=models.CASCADE, related_name="state")
+    # None stands for the pooled defaults.
+    version = models.ForeignKey("ModelVersion", null=True, on_delete=models.PROTECT, related_name="states")
+    epoch = models.IntegerField(default=0)
+    stale = models.BooleanField(default=False)
+    # Raised by every write, so that a replay computed outside the lock can tell that it was overtaken.
+    revision = models.BigIntegerField(default=0)
+    attempts = models.IntegerField(default=0)
+    right_answers = models.IntegerField(default=0)
+    last_time = models.FloatField(null=True)
+    # Packed `engine.state.PROGRESS` rows: all that class-wide pages need.
+    progress = models.BinaryField(default=b"")
+    # The whole `engine.state.State`; empty before the first answer.
+    memory = models.BinaryField(default=b"")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"State of student {self.pk}"
+
+
+class FormerKey(models.Model):
+    """A key that a student had before a merge or a move, so that a file which still uses it makes no duplicate."""
+
+    course = models.ForeignKey(Course, on_delete=models.CASCADE, related_name="+", db_index=False)
+    key = key_field()
+    student = models.ForeignKey(Student, on_delete=models.CASCADE, related_name="former_keys")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["course", "key"], name="kt_former_key")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Erasure(models.Model):
+    """All that is left of an erased student: a keyed hash, which keeps their old answers from coming back."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    # Tells which SECRET_KEY made the digest, so that losing that key does not go unnoticed.
+    secret_check = models.CharField(max_length=16)
+    erased_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.digest

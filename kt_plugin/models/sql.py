@@ -1,0 +1,96 @@
+"""Transactions, and plain SQL for the paths where building a query costs more than running it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any, TypeVar
+
+from django.apps import apps
+from django.db import connections, models, router, transaction
+from django.db.models.constants import OnConflict
+
+T = TypeVar("T")
+
+# Well under every database's limit on parameters in one statement.
+IN_LIST_SIZE = 900
+
+
+def alias() -> str:
+    """The database that holds this app's tables."""
+    return router.db_for_write(apps.get_model("kt_plugin", "Attempt"))
+
+
+def connection() -> Any:
+    return connections[alias()]
+
+
+def atomic() -> transaction.Atomic:
+    return transaction.atomic(using=alias())
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A transaction that reads and then writes. SQLite would fail it rather than wait, unless it writes first."""
+    with atomic():
+        if connection().vendor == "sqlite":
+            execute("UPDATE kt_plugin_curriculum SET id = id WHERE 0")
+        yield
+
+
+def after_commit(function: Callable[..., object], *arguments: Any) -> None:
+    """Call the function once the current transaction, if any, has committed. Its failure is logged, not raised."""
+
+    def kt_plugin_follow_up() -> None:
+        function(*arguments)
+
+    transaction.on_commit(kt_plugin_follow_up, using=alias(), robust=True)
+
+
+def batches(items: Iterable[T], size: int = IN_LIST_SIZE) -> Iterator[list[T]]:
+    items = list(items)
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def id_list(ids: Iterable[int]) -> str:
+    """Ids as SQL text, which has no limit on their number."""
+    return "(" + (",".join(str(int(pk)) for pk in ids) or "NULL") + ")"
+
+
+def fetch(sql: str, parameters: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+    with connection().cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
+
+
+def execute(sql: str, parameters: Sequence[Any] | None = None) -> None:
+    with connection().cursor() as cursor:
+        cursor.execute(sql, parameters)
+
+
+def execute_many(sql: str, rows: Sequence[Sequence[Any]]) -> None:
+    if len(rows) == 1:
+        execute(sql, rows[0])
+    elif rows:
+        with connection().cursor() as cursor:
+            cursor.executemany(sql, rows)
+
+
+def insert(
+    model: type[models.Model], columns: Sequence[str], rows: Sequence[Sequence[Any]], *, or_update: str = ""
+) -> None:
+    """Insert values that are ready for the driver. A row whose primary key exists only sets the `or_update` column."""
+    if not rows:
+        return
+    database = connection()
+    target = f"{model._meta.db_table} ({', '.join(map(database.ops.quote_name, columns))})"
+    if len(rows) > 50 and not or_update and database.Database.__name__ == "psycopg":
+        with database.cursor() as cursor, database.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as to:
+            for row in rows:
+                to.write_row(row)
+        return
+    suffix = ""
+    if or_update:
+        suffix = database.ops.on_conflict_suffix_sql([], OnConflict.UPDATE, [or_update], [model._meta.pk.column])
+    values = "(" + ", ".join(["%s"] * len(columns)) + ")"
+    for batch in batches(rows, IN_LIST_SIZE * 8 // len(columns)):
+        execute(f"INSERT INTO {target} VALUES {', '.join([values] * len(batch))} {suffix}", list(chain(*batch)))

@@ -1,0 +1,85 @@
+"""How many of each student's, and each skill's, wrong answers were flagged."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models import Count, F, QuerySet
+from django.utils.translation import gettext as _
+
+from kt_plugin.models import Course, Decision, Flag, StudentState
+from kt_plugin.models.versions import load_model_or_defaults
+from kt_plugin.reports.mastery import Progress
+
+# Calling someone out takes this much evidence, and a rate whose lower bound at this many standard errors is above
+# the class's. The bound is strict because a class has many students to be unlucky.
+MIN_ERRORS, MIN_FLAGS, STANDARD_ERRORS = 10, 4, 3.0
+
+
+@dataclass(frozen=True, slots=True)
+class FlagRate:
+    """`errors` leaves out retries, and `flagged` leaves out what an instructor dismissed."""
+
+    errors: int
+    flagged: int
+    class_rate: float | None
+
+    @property
+    def rate(self) -> float | None:
+        return self.flagged / self.errors if self.errors else None
+
+    @property
+    def stands_out(self) -> bool:
+        if self.errors < MIN_ERRORS or self.flagged < MIN_FLAGS or self.class_rate is None:
+            return False
+        return _wilson_lower_bound(min(self.flagged, self.errors), self.errors) > self.class_rate
+
+
+def _wilson_lower_bound(count: int, total: int) -> float:
+    z = STANDARD_ERRORS
+    return (count + z * z / 2 - z * math.sqrt(count * (total - count) / total + z * z / 4)) / (total + z * z)
+
+
+def standing_flags(course: Course) -> QuerySet[Flag]:
+    return Flag.objects.filter(student__course=course).exclude(attempt__verdict__decision=Decision.DISMISSED)
+
+
+def rates_by_student(course: Course) -> dict[int, FlagRate]:
+    """By student id. The class's rate is that of its active students."""
+    states = StudentState.objects.filter(student__course=course)
+    rows = list(states.values_list("pk", "student__active", F("attempts") - F("right_answers")))
+    flagged = Counter(dict(standing_flags(course).values_list("student").annotate(Count("pk"))))
+    class_errors = sum(errors for _student, active, errors in rows if active)
+    class_flagged = sum(flagged[student] for student, active, _errors in rows if active)
+    class_rate = class_flagged / class_errors if class_errors else None
+    return {student: FlagRate(errors, flagged[student], class_rate) for student, _active, errors in rows}
+
+
+def rates_by_skill(course: Course, progress: Progress | None = None) -> dict[int, FlagRate]:
+    """By skill id, over active students, whose `progress` the caller may have at hand."""
+    rows = (progress or Progress.of(course.students.filter(active=True))).rows
+    skills, skill_of_row = np.unique(rows["skill"], return_inverse=True)
+    wrong = np.bincount(skill_of_row, rows["attempts"] - rows["right"], len(skills)).astype(int)
+    errors = dict(zip(skills.tolist(), wrong.tolist(), strict=True))
+    flags = standing_flags(course).filter(student__active=True)
+    flagged = Counter(dict(flags.values_list("attempt__problem__skills").annotate(Count("pk"))))
+    class_rate = sum(flagged[skill] for skill in errors) / wrong.sum().item() if wrong.any() else None
+    return {skill: FlagRate(count, flagged[skill], class_rate) for skill, count in errors.items()}
+
+
+def why_no_rushed_flags(course: Course) -> str | None:
+    """Why no answer of the course can be flagged as rushed, if that is so."""
+    version = course.curriculum.active_version_id
+    model = load_model_or_defaults(version)
+    latest = course.attempts.order_by("-pk").values_list("duration", flat=True)[:1000]
+    if not any(duration and duration > 0 for duration in latest):
+        return _(
+            "These answers came without the time that each took, so none can be flagged as rushed, and the two "
+            "scores that need it are empty. Slips are still flagged."
+        )
+    if not model.has_durations:
+        return _("Rushed answers are flagged once a training run has learnt how long each problem usually takes.")
+    if not model.haste_hurts:
+        return _("So far, very fast answers here are not wrong more often than others, so none is flagged as rushed.")
+    return None

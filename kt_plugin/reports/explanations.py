@@ -1,0 +1,98 @@
+"""Puts a prediction's reasons into a teacher's words."""
+
+import math
+from dataclasses import dataclass
+
+from django.utils.translation import gettext_lazy as _
+
+from kt_plugin.engine import predict as engine
+
+# Under this change in the chance, a reason is said to make little difference.
+NEGLIGIBLE = 0.015
+
+# Each reason's label, then its sentence when it raises the chance, lowers it, and makes little difference.
+WORDING = {
+    "problem": (
+        _("This problem"),
+        _("This problem should be easier than most."),
+        _("This problem should be harder than most."),
+        _("This problem is about as hard as most."),
+    ),
+    "skill_history": (
+        _("This skill so far"),
+        _("Their record on this skill counts in their favour."),
+        _("Their record on this skill counts against them."),
+        _("Their record on this skill makes little difference."),
+    ),
+    "ability": (
+        _("Overall ability"),
+        _("Their work across all skills counts in their favour."),
+        _("Their work across all skills counts against them."),
+        _("Their work across all skills makes little difference."),
+    ),
+    "recent_form": (
+        _("Recent form"),
+        _("Their latest answers count in their favour."),
+        _("Their latest answers count against them."),
+        _("Their latest answers make little difference."),
+    ),
+    "time_away": (
+        _("Time away"),
+        _("How recently they practised counts in their favour."),
+        _("The gap since they practised this counts against them."),
+        _("Time since practice makes little difference."),
+    ),
+}
+EIKT_LABELS = {
+    "skill": _("Skill"),
+    "mastery": _("Mastery of the skill"),
+    "sr_profile": _("Share right on this skill"),
+    "df_profile": _("Share right on problems this hard"),
+    "difficulty": _("Share of students right on this problem"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Contribution:
+    """With the base, all `log_odds` sum to the prediction's logit, and all `change` to its probability."""
+
+    name: str
+    label: str
+    log_odds: float
+    change: float
+    sentence: str
+
+
+@dataclass(frozen=True, slots=True)
+class EiktFeature:
+    """`value` is in tenths, from 0 to 10. It is None for the skill itself, and where there is no history."""
+
+    feature: str
+    label: str
+    value: int | None
+    log_odds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    base_rate: float
+    base_log_odds: float
+    # The largest first.
+    contributions: list[Contribution]
+    eikt_base_log_odds: float
+    eikt: list[EiktFeature]
+
+
+def in_words(explained: engine.Explanation, probability: float) -> Explanation:
+    base_rate = 1 / (1 + math.exp(-explained.base))
+    total = sum(part.log_odds for part in explained.contributions)
+    # One slope for all parts keeps their signs and sizes, whatever order they are read in.
+    slope = (probability - base_rate) / total if abs(total) > 1e-7 else base_rate * (1 - base_rate)
+    contributions = []
+    for name, log_odds in sorted(explained.contributions, key=lambda part: -abs(part.log_odds)):
+        label, raises, lowers, neither = WORDING[name]
+        change = slope * log_odds
+        sentence = neither if abs(change) < NEGLIGIBLE else raises if change > 0 else lowers
+        contributions.append(Contribution(name, str(label), float(log_odds), float(change), str(sentence)))
+    eikt = [EiktFeature(name, str(EIKT_LABELS[name]), value, log_odds) for name, value, log_odds in explained.eikt]
+    return Explanation(base_rate, float(explained.base), contributions, float(explained.eikt_base), eikt)

@@ -1,0 +1,128 @@
+"""A course's records as CSV, a few students at a time."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from kt_plugin import limits
+from kt_plugin.formats.cells import escape
+from kt_plugin.models import Course, Problem, Student, sql
+from kt_plugin.models.log import read_stored
+from kt_plugin.reports.mastery import mastery_of
+from kt_plugin.reports.predictions import predict_practised
+
+Row = Sequence[Any]
+
+STUDENTS_AT_ONCE = 200
+DECIMALS = 6
+
+
+def csv_text(rows: Iterable[Row]) -> Iterator[str]:
+    """The rows as pieces of a CSV file, with text made inert for spreadsheets. None is an empty cell."""
+    inert = lru_cache(maxsize=100_000)(escape)
+    rows = iter(rows)
+    while batch := list(islice(rows, 2000)):
+        text = io.StringIO()
+        csv.writer(text).writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in batch)
+        yield text.getvalue()
+
+
+def _groups(course: Course) -> Iterator[list[Student]]:
+    students = sorted(course.students.only("key", "name", "course"), key=lambda student: student.key)
+    return sql.batches(students, STUDENTS_AT_ONCE)
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, DECIMALS)
+
+
+def _time(seconds: float) -> str | None:
+    return None if seconds != seconds else datetime.fromtimestamp(seconds, UTC).isoformat()
+
+
+def _problems(course: Course) -> dict[int, tuple[str, str, str]]:
+    """Each problem's key, skills and title, as a log has them."""
+    tags: dict[tuple[int, str, str], list[str]] = {}
+    problems = Problem.objects.filter(curriculum=course.curriculum_id)
+    for pk, key, title, hidden, skill in problems.values_list("pk", "key", "title", "hidden", "skills__key"):
+        tags.setdefault((pk, "" if hidden else key, title), []).extend([skill] if skill else [])
+    return {pk: (key, limits.SKILL_SEPARATOR.join(sorted(skills)), title) for (pk, key, title), skills in tags.items()}
+
+
+def _logs(students: list[Student], columns: str, joins: str = "") -> Iterator[tuple[Student, np.ndarray, dict]]:
+    """Each student's STORED rows in the order answered, and further columns by attempt id."""
+    ids = [student.pk for student in students]
+    stored = read_stored(ids)
+    query = f"SELECT a.id, {columns} FROM kt_plugin_attempt a {joins} WHERE a.student_id IN {sql.id_list(ids)}"
+    more = {row[0]: row[1:] for row in sql.fetch(query)}
+    # An attempt may be deleted between the two queries.
+    stored = stored[np.isin(stored["id"], list(more))]
+    bounds = (stored["student"].searchsorted(ids, side) for side in ("left", "right"))
+    for student, start, end in zip(students, *bounds, strict=True):
+        yield student, stored[start:end], more
+
+
+def attempt_rows(course: Course) -> Iterator[Row]:
+    yield (
+        *("student", "student_name", "problem", "skills", "problem_title", "correct", "score", "timestamp"),
+        *("duration", "attempt_number", "hints", "event_id"),
+    )
+    problems = _problems(course)
+    for students in _groups(course):
+        for student, stored, more in _logs(students, "a.score, a.event_id"):
+            columns = stored[["id", "problem", "correct", "time", "duration", "attempt_number", "hints"]].tolist()
+            for pk, problem, correct, time, duration, number, hints in columns:
+                if problem not in problems:
+                    problems = _problems(course)
+                score, event_id = more[pk]
+                yield (
+                    *(student.key, student.name, *problems[problem], int(correct), score or int(correct), _time(time)),
+                    *(duration if duration == duration else None, number or None, hints if hints >= 0 else None),
+                    event_id,
+                )
+
+
+def mastery_rows(course: Course) -> Iterator[Row]:
+    yield "student", "skill", "mastery", "status", "attempts", "right", "provisional", "student_name", "skill_title"
+    for students in _groups(course):
+        names = {student.key: student.name for student in students}
+        for row in mastery_of(course, students):
+            facts = (_rounded(row.mastery), row.status, row.attempts, row.right, int(row.provisional))
+            yield row.student, row.skill, *facts, names[row.student], row.skill_title
+
+
+def prediction_rows(course: Course) -> Iterator[Row]:
+    yield "student", "skill", "probability", "bkt", "pfa", "eikt", "provisional"
+    for students in _groups(course):
+        for row in predict_practised(course, students):
+            chances = map(_rounded, (row.probability, row.bkt, row.pfa, row.eikt))
+            yield row.student, row.skill, *chances, int(row.provisional)
+
+
+def carelessness_rows(course: Course) -> Iterator[Row]:
+    yield "student", "problem", "event_id", "contextual_slip", "ml_slip", "bkfc", "flag", "verdict", "timestamp"
+    columns = "a.event_id, e.contextual_slip, e.ml_slip, e.bkfc, f.kind, v.decision"
+    joins = """JOIN kt_plugin_errorscore e ON e.attempt_id = a.id
+        LEFT JOIN kt_plugin_flag f ON f.attempt_id = a.id LEFT JOIN kt_plugin_verdict v ON v.attempt_id = a.id"""
+    problems = _problems(course)
+    for students in _groups(course):
+        for student, stored, more in _logs(students, columns, joins):
+            for pk, problem, time in stored[["id", "problem", "time"]].tolist():
+                if problem not in problems:
+                    problems = _problems(course)
+                event_id, *scores, flag, verdict = more[pk]
+                yield student.key, problems[problem][0], event_id, *map(_rounded, scores), flag, verdict, _time(time)
+
+
+EXPORTS: dict[str, Callable[[Course], Iterator[Row]]] = {
+    "attempts": attempt_rows,
+    "mastery": mastery_rows,
+    "predictions": prediction_rows,
+    "carelessness": carelessness_rows,
+}

@@ -1,0 +1,111 @@
+"""What each student has mastered."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Self
+
+import numpy as np
+from django.db.models import QuerySet
+
+from kt_plugin.engine.replay import mastery_history
+from kt_plugin.engine.state import PROGRESS
+from kt_plugin.models import Course, ModelVersion, Skill, Student, StudentState
+from kt_plugin.models.fields import from_epoch
+from kt_plugin.models.log import as_answers, catalog_for, read_stored
+from kt_plugin.models.status import STATUSES, status_codes
+from kt_plugin.models.versions import load_model_or_defaults
+
+
+@dataclass(frozen=True, slots=True)
+class Mastery:
+    """One student on one skill that they have practised. `attempts` leaves out retries."""
+
+    student: str
+    skill: str
+    skill_title: str
+    mastery: float
+    status: str
+    attempts: int
+    right: int
+    last_practised: datetime | None
+    # The estimate rests on pooled defaults, or on a model that had too little data to be tested.
+    provisional: bool
+
+
+class Progress(NamedTuple):
+    """The PROGRESS rows of many students, end to end, and whose each is."""
+
+    rows: np.ndarray
+    students: np.ndarray
+    # The model version of each student who has a state.
+    versions: dict[int, int | None]
+
+    @classmethod
+    def of(cls, students: QuerySet[Student] | Iterable[int]) -> Self:
+        states = StudentState.objects.filter(student__in=students).order_by("pk")
+        found = list(states.values_list("pk", "version", "progress"))
+        rows = np.frombuffer(b"".join([packed for *_ids, packed in found]), PROGRESS)
+        sizes = [len(packed) // PROGRESS.itemsize for *_ids, packed in found]
+        owners = np.array([student for student, *_rest in found], np.int64).repeat(sizes)
+        return cls(rows, owners, {student: version for student, version, _packed in found})
+
+
+class SkillName(NamedTuple):
+    key: str
+    title: str
+
+
+def skill_names(course: Course) -> dict[int, SkillName]:
+    skills = Skill.objects.filter(curriculum=course.curriculum_id).values_list("pk", "key", "title")
+    return {pk: SkillName(key, title or key) for pk, key, title in skills}
+
+
+def untested_versions(versions: Iterable[int | None]) -> set[int | None]:
+    """Those of the versions whose every estimate is provisional. None stands for the defaults."""
+    stored = ModelVersion.objects.filter(pk__in={pk for pk in versions if pk}, provisional=True)
+    return {None, *stored.values_list("pk", flat=True)}
+
+
+def mastery_of(course: Course, students: Sequence[Student]) -> list[Mastery]:
+    """A row for each student and practised skill: students in the order given, skills by key."""
+    progress, skills = Progress.of([student.pk for student in students]), skill_names(course)
+    untested = untested_versions(progress.versions.values())
+    trusted = {
+        version: set(np.array(list(skills))[load_model_or_defaults(version).knows_skills(list(skills))].tolist())
+        for version in set(progress.versions.values()) - untested
+    }
+    keys = {student.pk: student.key for student in students}
+    found: dict[int, list[Mastery]] = {pk: [] for pk in keys}
+    columns = progress.rows[["skill", "mastery", "attempts", "right", "last_time"]].tolist()
+    for student, code, (skill, mastery, attempts, right, last_time) in zip(
+        progress.students.tolist(), status_codes(progress.rows).tolist(), columns, strict=True
+    ):
+        # A stale state may still hold a skill that was deleted.
+        if skill in skills:
+            provisional = skill not in trusted.get(progress.versions[student], ())
+            facts = (mastery, STATUSES[code].value, attempts, right, from_epoch(last_time), provisional)
+            found[student].append(Mastery(keys[student], skills[skill].key, skills[skill].title, *facts))
+    return [row for rows in found.values() for row in sorted(rows, key=lambda row: row.skill)]
+
+
+class MasteryStep(NamedTuple):
+    """Mastery of a skill just after an attempt. Ids are primary keys."""
+
+    attempt: int
+    skill: int
+    timestamp: datetime | None
+    correct: bool
+    mastery: float
+
+
+def history_of(student: Student) -> list[MasteryStep]:
+    """How the student's mastery moved, in the order answered. Retries move nothing, and are left out."""
+    version = StudentState.objects.filter(student=student).values_list("version", flat=True).first()
+    answers = as_answers(read_stored([student.pk]))
+    steps = mastery_history(load_model_or_defaults(version), catalog_for(answers), answers)
+    made = answers[steps["index"]][["id", "time", "correct"]].tolist()
+    return [
+        MasteryStep(attempt, skill, from_epoch(time), correct, mastery)
+        for (attempt, time, correct), (_index, skill, mastery) in zip(made, steps.tolist(), strict=True)
+    ]

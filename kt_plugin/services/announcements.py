@@ -1,0 +1,53 @@
+"""Sends the public signals for live answers, whichever path scored them."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from kt_plugin import signals
+from kt_plugin.engine.state import State
+from kt_plugin.models import Attempt, Flag, Pending, Skill, Student, sql
+from kt_plugin.models.status import Status, has_status
+from kt_plugin.services.states import Scored
+
+# Gives the students' states without their live answers. It can cost a replay, so it is called only for a listener.
+Before = Callable[[], Mapping[int, State]]
+
+
+def announce(scored: Scored, before: Before) -> None:
+    listened = (
+        signals.attempt_scored.has_listeners(Attempt)
+        or signals.carelessness_flagged.has_listeners(Flag)
+        or signals.skill_mastered.has_listeners(Student)
+    )
+    if listened and (live := scored.stored["id"][scored.stored["pending"] == Pending.LIVE].tolist()):
+        sql.after_commit(_send, live, scored, before)
+
+
+def _send(live: list[int], scored: Scored, before: Before) -> None:
+    found = Attempt.objects.using(sql.alias()).select_related("student", "problem", "flag").in_bulk(live)
+    attempts = [found[pk] for pk in live if pk in found]
+    for attempt in attempts:
+        signals.attempt_scored.send_robust(Attempt, attempt=attempt, probability=attempt.probability)
+        if hasattr(attempt, "flag"):
+            signals.carelessness_flagged.send_robust(Flag, flag=attempt.flag, attempt=attempt)
+    if signals.skill_mastered.has_listeners(Student):
+        earlier = before()
+        for student in dict.fromkeys(attempt.student for attempt in attempts):
+            theirs = [attempt for attempt in attempts if attempt.student_id == student.pk and not attempt.retry]
+            _send_mastered(student, theirs, earlier.get(student.pk, State.empty()), scored.replay.states[student.pk])
+
+
+def _mastered(state: State) -> dict[int, float]:
+    progress: np.ndarray = state.progress()
+    return dict(progress[has_status(progress, Status.MASTERED)][["skill", "mastery"]].tolist())
+
+
+def _send_mastered(student: Student, attempts: list[Attempt], before: State, after: State) -> None:
+    mastered = _mastered(after)
+    for skill in Skill.objects.filter(pk__in=mastered.keys() - _mastered(before).keys()).order_by("pk"):
+        problems = set(skill.problems.filter(pk__in={a.problem_id for a in attempts}).values_list("pk", flat=True))
+        if attempt := next((a for a in reversed(attempts) if a.problem_id in problems), None):
+            signals.skill_mastered.send_robust(
+                Student, student=student, skill=skill, mastery=mastered[skill.pk], attempt=attempt
+            )

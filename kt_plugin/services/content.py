@@ -1,0 +1,165 @@
+"""Skills, problems and their tags."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from django.db.models import Model
+from django.utils.translation import gettext as _
+
+from kt_plugin import limits
+from kt_plugin.errors import InvalidInput
+from kt_plugin.models import Attempt, Problem, Skill, sql
+from kt_plugin.models.fields import clean_skill_keys, clean_text
+
+M = TypeVar("M", bound=Model)
+Tag = Problem.skills.through
+
+
+class ProblemKey(NamedTuple):
+    key: str
+    hidden: bool = False
+
+    @classmethod
+    def of(cls, problem: str | None, skills: Iterable[str]) -> "ProblemKey":
+        """The problem's own key, or else that of the hidden problem for these skills."""
+        if problem:
+            return cls(problem)
+        return cls(hashlib.sha256(limits.SKILL_SEPARATOR.join(sorted(skills)).encode()).hexdigest(), hidden=True)
+
+
+class Ensured(NamedTuple):
+    """Ids by key, and which of those ids are new."""
+
+    ids: dict[Any, int]
+    created: list[int]
+
+
+def ensure(model: type[M], scope: dict[str, Any], keys: Iterable[str]) -> Ensured:
+    """Find or create the scope's records with these keys. Losing a race to create one is no error."""
+    records = model._default_manager.using(sql.alias())
+
+    def find(wanted: Iterable[str]) -> dict[str, int]:
+        found = (records.filter(**scope, key__in=batch).values_list("key", "pk") for batch in sql.batches(wanted))
+        return {key: pk for rows in found for key, pk in rows}
+
+    keys = list(dict.fromkeys(keys))
+    ids = find(keys)
+    # Sorted, so that two transactions take the index's locks in one order.
+    missing = sorted(key for key in keys if key not in ids)
+    records.bulk_create((model(**scope, key=key) for key in missing), batch_size=2000, ignore_conflicts=True)
+    new = find(missing)
+    return Ensured(ids | new, list(new.values()))
+
+
+def ensure_skills(curriculum: int, keys: Iterable[str]) -> Ensured:
+    return ensure(Skill, {"curriculum_id": curriculum}, keys)
+
+
+def read_tags(problems: Iterable[int]) -> dict[int, tuple[str, ...]]:
+    """The sorted keys of each tagged problem's skills."""
+    tags = defaultdict(list)
+    for batch in sql.batches(problems):
+        rows = Tag.objects.using(sql.alias()).filter(problem__in=batch)
+        for problem, skill in rows.values_list("problem", "skill__key"):
+            tags[problem].append(skill)
+    return {problem: tuple(sorted(skills)) for problem, skills in tags.items()}
+
+
+class EnsuredProblems(NamedTuple):
+    ids: dict[ProblemKey, int]
+    created: list[int]
+    created_skills: list[int]
+    # Ids of the problems that this call tagged, the new ones included.
+    tagged: list[int]
+    # Every problem's skills, as they now stand.
+    tags: dict[int, tuple[str, ...]]
+
+
+def ensure_problems(
+    curriculum: int, wanted: Mapping[ProblemKey, tuple[str, ...]], *, may_tag: bool = True
+) -> EnsuredProblems:
+    """Find or create problems. The skills that arrive with one tag it only if it has none.
+
+    Without `may_tag`, only new problems are tagged: the caller may not change what other courses rely on.
+    """
+    ids: dict[ProblemKey, int] = {}
+    created: list[int] = []
+    for hidden in {problem.hidden for problem in wanted}:
+        scope = {"curriculum_id": curriculum, "hidden": hidden}
+        found = ensure(Problem, scope, (problem.key for problem in wanted if problem.hidden == hidden))
+        ids |= {ProblemKey(key, hidden): pk for key, pk in found.ids.items()}
+        created += found.created
+    tags = read_tags(ids.values())
+    allowed = set(ids.values() if may_tag else created) - tags.keys()
+    offered = {ids[problem]: skills for problem, skills in wanted.items() if skills and ids[problem] in allowed}
+    _lock(offered)
+    tags |= read_tags(offered)
+    offered = {problem: skills for problem, skills in offered.items() if problem not in tags}
+    # Nobody else can be answering a problem that this transaction made. One made by a rival comes with its attempt.
+    fresh = set(created) - {pk for batch in sql.batches(set(created) & offered.keys()) for pk in _answered(batch)}
+    problems_changed(offered.keys() - fresh)
+    return EnsuredProblems(ids, created, _add_tags(curriculum, offered), list(offered), tags | offered)
+
+
+def _answered(problems: list[int]) -> Iterable[int]:
+    return Attempt.objects.filter(problem__in=problems).values_list("problem", flat=True).distinct()
+
+
+def _lock(problems: Iterable[int]) -> None:
+    """Two writers who both found a problem untagged must not leave it with the skills of both."""
+    no_key = sql.connection().features.has_select_for_no_key_update
+    for batch in sql.batches(sorted(problems)):
+        list(Problem.objects.filter(pk__in=batch).order_by("pk").select_for_update(no_key=no_key).values_list("pk"))
+
+
+def _add_tags(curriculum: int, tags: Mapping[int, Collection[str]]) -> list[int]:
+    skills = ensure_skills(curriculum, (key for keys in tags.values() for key in keys))
+    rows = [(problem, skills.ids[key]) for problem, keys in tags.items() for key in keys]
+    sql.insert(Tag, ["problem_id", "skill_id"], rows)
+    return skills.created
+
+
+def set_tags(curriculum: int, tags: Mapping[int, Iterable[str]], *, add: bool = False) -> int:
+    """Give each problem exactly these skills, or with `add` these as well, and return how many problems changed.
+
+    New skills are created. Problems that are not mentioned keep their tags.
+    """
+    wanted = {problem: clean_skill_keys(list(skills)) for problem, skills in tags.items()}
+    with sql.writing():
+        for batch in sql.batches(wanted):
+            if Problem.objects.filter(curriculum=curriculum, hidden=False, pk__in=batch).count() != len(batch):
+                raise InvalidInput(_("A problem is not in this curriculum."), "problem")
+        _lock(wanted)
+        current = read_tags(wanted)
+        if add:
+            wanted = {pk: clean_skill_keys([*skills, *current.get(pk, ())]) for pk, skills in wanted.items()}
+        changed = {problem: skills for problem, skills in wanted.items() if skills != current.get(problem, ())}
+        for batch in sql.batches(changed):
+            Tag.objects.filter(problem__in=batch).delete()
+        _add_tags(curriculum, changed)
+        problems_changed(changed)
+    return len(changed)
+
+
+def create_skill(curriculum: int, key: str, title: str = "") -> Skill:
+    """The skill with this key, which is created if it is new."""
+    (key,) = clean_skill_keys([key], "key")
+    defaults = {"title": clean_text(title, "title")}
+    return Skill.objects.get_or_create(curriculum_id=curriculum, key=key, defaults=defaults)[0]
+
+
+def problems_changed(problems: Collection[int]) -> None:
+    """After the commit, replay every student who answered one of these problems."""
+    if problems:
+        sql.after_commit(_replay_answerers, list(problems))
+
+
+def _replay_answerers(problems: list[int]) -> None:
+    attempts = Attempt.objects.using(sql.alias())
+    students = {pk for batch in sql.batches(problems) for pk in attempts.filter(problem__in=batch).student_ids()}
+    if students:
+        from kt_plugin.services.rebuilding import invalidate
+
+        invalidate(students)

@@ -1,0 +1,23 @@
+"""The job that runs every night."""
+
+import logging
+
+from kt_plugin.models import Curriculum
+from kt_plugin.services import training, workers
+
+logger = logging.getLogger("kt_plugin")
+
+
+def prepare() -> None:
+    """What comes before training, for the whole site."""
+
+
+def nightly() -> None:
+    """Start one run for each curriculum that has new data or unfinished work."""
+    prepare()
+    for curriculum in Curriculum.objects.order_by("pk"):
+        try:
+            if training.check_for_work(curriculum):
+                workers.submit(training.train, curriculum.pk)
+        except Exception:
+            logger.exception("Could not train curriculum %s.", curriculum.pk)

@@ -1,0 +1,144 @@
+"""Locks, reads and writes what is derived from a student's log. Call it inside a transaction."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.db.models import Exists, OuterRef
+
+from kt_plugin.engine.replay import RUSHED_FLAG, SLIP_FLAG, Replay
+from kt_plugin.models import Attempt, ErrorScore, Flag, FlagKind, Pending, Student, StudentState, sql
+
+FLAG_KINDS = {SLIP_FLAG: FlagKind.SLIP.value, RUSHED_FLAG: FlagKind.RUSHED.value}
+
+
+class Locked(NamedTuple):
+    student: int
+    version: int | None
+    epoch: int
+    stale: bool
+    revision: int
+    memory: bytes
+
+
+class Scored(NamedTuple):
+    """STORED rows, and what the engine made of them under a model version."""
+
+    stored: np.ndarray
+    replay: Replay
+    version: int | None
+    epoch: int
+
+
+def lock(students: Collection[int], *, with_memory: bool = False) -> dict[int, Locked]:
+    """Lock the students' states in key order, creating those that are missing. An erased student is left out."""
+    locked = _lock(students, with_memory)
+    if missing := set(students) - set(locked):
+        create(missing)
+        locked |= _lock(missing, with_memory)
+    return locked
+
+
+def _lock(students: Collection[int], with_memory: bool) -> dict[int, Locked]:
+    columns = "student_id, version_id, epoch, stale, revision, " + ("memory" if with_memory else "NULL")
+    where = f"WHERE student_id IN {sql.id_list(students)}"
+    if sql.connection().vendor == "sqlite":
+        # SQLite has no row locks, and waits for its one write lock only if the transaction starts with a write.
+        query = f"UPDATE kt_plugin_studentstate SET stale = stale {where} RETURNING {columns}"
+    else:
+        query = f"SELECT {columns} FROM kt_plugin_studentstate {where} ORDER BY student_id FOR UPDATE"
+    return {row[0]: Locked(*row) for row in sql.fetch(query)}
+
+
+def create(students: Iterable[int]) -> None:
+    for batch in sql.batches(sorted(students)):
+        has_history = Exists(Attempt.objects.filter(student=OuterRef("pk"), pending=Pending.NO))
+        columns = ("pk", "course__curriculum__active_version", "course__curriculum__epoch", has_history)
+        rows = Student.objects.using(sql.alias()).filter(pk__in=batch).order_by("pk").values_list(*columns)
+        new = [StudentState(student_id=pk, version_id=v, epoch=epoch, stale=stale) for pk, v, epoch, stale in rows]
+        StudentState.objects.bulk_create(new, ignore_conflicts=True)
+
+
+def mark_stale(students: Collection[int]) -> None:
+    sql.execute(
+        "UPDATE kt_plugin_studentstate SET stale = %s, revision = revision + 1 "
+        f"WHERE student_id IN {sql.id_list(lock(students))}",
+        [True],
+    )
+
+
+def clear_scores(scored: Scored) -> None:
+    """Remove the scores and flags that a replay of whole logs replaces."""
+    for attempts in sql.batches(scored.stored["id"].tolist(), 5000):
+        sql.execute(f"DELETE FROM kt_plugin_errorscore WHERE attempt_id IN {sql.id_list(attempts)}")
+        # By attempt too, since one that was given to another student takes its flag along.
+        sql.execute(f"DELETE FROM kt_plugin_flag WHERE attempt_id IN {sql.id_list(attempts)}")
+    sql.execute(f"DELETE FROM kt_plugin_flag WHERE student_id IN {sql.id_list(scored.replay.states)}")
+
+
+def write(scored: Scored) -> None:
+    """Store the outcome for students whose states are locked."""
+    _write_states(scored)
+    _write_attempts(scored.stored, scored.replay.trace)
+    _write_error_scores(scored.stored, scored.replay)
+    _write_flags(scored.stored, scored.replay.trace)
+
+
+def _nullable(values: Any) -> Any:
+    return np.where(np.isnan(values), np.array(None), values).tolist()
+
+
+def _write_states(scored: Scored) -> None:
+    sql.execute_many(
+        """UPDATE kt_plugin_studentstate SET revision = revision + 1, stale = %s, version_id = %s, epoch = %s,
+        attempts = %s, right_answers = %s, last_time = %s, progress = %s, memory = %s WHERE student_id = %s""",
+        [
+            (
+                *(False, scored.version, scored.epoch, int(state.attempts), int(state.right)),
+                *(_nullable(state.last_time), state.progress().tobytes(), state.to_bytes(), student),
+            )
+            for student, state in scored.replay.states.items()
+        ],
+    )
+
+
+def _write_attempts(stored: np.ndarray, trace: np.ndarray) -> None:
+    live = stored["pending"] == Pending.LIVE
+    served = (_nullable(trace["probability"][live]), trace["retry"][live].tolist(), stored["id"][live].tolist())
+    sql.execute_many(
+        "UPDATE kt_plugin_attempt SET pending = 0, probability = %s, retry = %s WHERE id = %s",
+        list(zip(*served, strict=True)),
+    )
+    changed = ~live & ((stored["pending"] != Pending.NO) | (stored["retry"] != trace["retry"]))
+    for retry in (False, True) if changed.any() else ():
+        for attempts in sql.batches(stored["id"][changed & (trace["retry"] == retry)].tolist(), 5000):
+            sql.execute(
+                f"UPDATE kt_plugin_attempt SET pending = 0, retry = %s WHERE id IN {sql.id_list(attempts)}", [retry]
+            )
+
+
+def _write_error_scores(stored: np.ndarray, replay: Replay) -> None:
+    errors = ~stored["correct"] & ~replay.trace["retry"]
+    slips = dict(replay.slips[["id", "contextual_slip"]].tolist())
+    scores = (_nullable(replay.trace[name][errors]) for name in ("ml_slip", "bkfc"))
+    rows = [(pk, slips.pop(pk, None), *rest) for pk, *rest in zip(stored["id"][errors].tolist(), *scores, strict=True)]
+    # The slips that remain belong to errors that are already stored.
+    rows += [(pk, slip, None, None) for pk, slip in slips.items()]
+    columns = ["attempt_id", "contextual_slip", "ml_slip", "bkfc"]
+    sql.insert(ErrorScore, columns, rows, or_update="contextual_slip" if slips else "")
+
+
+def _write_flags(stored: np.ndarray, trace: np.ndarray) -> None:
+    flagged = trace["flag"].nonzero()[0]
+    if not len(flagged):
+        return
+    stored, trace = stored[flagged], trace[flagged]
+    columns = {
+        "attempt_id": stored["id"].tolist(),
+        "student_id": stored["student"].tolist(),
+        "kind": [FLAG_KINDS[code] for code in trace["flag"].tolist()],
+        "earlier": trace["earlier"].tolist(),
+        "duration": _nullable(stored["duration"]),
+        **{name: _nullable(trace[name]) for name in ("probability", "known", "usual_duration")},
+    }
+    sql.insert(Flag, list(columns), list(zip(*columns.values(), strict=True)))

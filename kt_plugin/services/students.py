@@ -1,0 +1,146 @@
+"""Students: creating, linking, moving and merging them."""
+
+from collections.abc import Iterable
+from itertools import count
+from typing import Any
+
+from django.db import IntegrityError
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils.translation import gettext as _
+
+from kt_plugin import limits
+from kt_plugin.errors import Conflict, InvalidInput
+from kt_plugin.models import Attempt, Course, FormerKey, Student, Verdict, sql
+from kt_plugin.models.changes import log_changed
+from kt_plugin.services import states
+from kt_plugin.services.content import Ensured, ensure
+from kt_plugin.services.courses import carry_over
+
+
+def ensure_students(course: Course, keys: Iterable[str]) -> Ensured:
+    """Find or create students. The key of a merged duplicate finds the student who took its history."""
+    keys = list(keys)
+    merged = {
+        key: student
+        for batch in sql.batches(keys)
+        for key, student in FormerKey.objects.filter(course=course, student__course=course, key__in=batch).values_list(
+            "key", "student"
+        )
+    }
+    found = ensure(Student, {"course_id": course.pk}, (key for key in keys if key not in merged))
+    return found._replace(ids=found.ids | merged)
+
+
+def user_key(user_pk: object) -> str:
+    """The key of a student who is first met as a user."""
+    return f"user:{user_pk}"
+
+
+def display_name(user: Any) -> str:
+    name = user.get_full_name() if hasattr(user, "get_full_name") else ""
+    return str(name or user.get_username())[: limits.TITLE_LENGTH]
+
+
+def ensure_linked_student(course: Course, user: Any) -> Student:
+    """The student linked to the user. A new one never takes over a record that merely has a matching key."""
+    students = Student.objects.using(sql.alias()).filter(course=course)
+    if student := students.filter(user=user.pk).first():
+        return student
+    keys = (user_key(user.pk) + (f"-{number}" if number > 1 else "") for number in count(1))
+    key = next(key for key in keys if not students.filter(key=key).exists())
+    defaults = {"key": key, "name": display_name(user)}
+    return students.get_or_create(course=course, user_id=user.pk, defaults=defaults)[0]
+
+
+def link(student: Student, user: Any) -> None:
+    """Let the user see this student's mastery. None removes the link."""
+    try:
+        with sql.atomic():
+            Student.objects.filter(pk=student.pk).update(user=user and user.pk)
+    except IntegrityError:
+        raise Conflict(_("That user is linked to another student of this course. Merge the two."), "user") from None
+    student.user_id = user and user.pk
+
+
+def set_active(student: Student, active: bool) -> None:
+    """An inactive student keeps their history, and leaves the class's rankings and rates."""
+    student.active = active
+    student.save(update_fields=["active"])
+
+
+def move_student(student: Student, course: Course) -> Student:
+    """Move the student with their history. If the course already has them, the two records are merged."""
+    if student.course_id == course.pk:
+        return student
+    with sql.writing():
+        states.lock([student.pk])
+        twin = course.students.filter(key=student.key).first()
+        if twin is None and student.user_id is not None:
+            twin = course.students.filter(user=student.user_id).first()
+        if twin is not None:
+            return _absorb(student, twin)
+        _transfer_attempts(student, student, course)
+        _remember_key(student, student)
+        FormerKey.objects.filter(course=course, key=student.key).delete()
+        student.course = course
+        student.save(update_fields=["course"])
+    return student
+
+
+def merge_students(duplicate: Student, into: Student) -> Student:
+    """Give a duplicate's history to the student whom it really is. The duplicate's key goes on finding them."""
+    if duplicate.pk == into.pk or duplicate.course_id != into.course_id:
+        raise InvalidInput(_("Choose two different students of one course."), "into")
+    with sql.writing():
+        return _absorb(duplicate, into)
+
+
+def _absorb(duplicate: Student, into: Student) -> Student:
+    if None not in (duplicate.user_id, into.user_id) and duplicate.user_id != into.user_id:
+        raise Conflict(_("These students are linked to different accounts, so they cannot be merged."), "into")
+    states.lock([duplicate.pk, into.pk])
+    _drop_shared_answers(duplicate, into)
+    _transfer_attempts(duplicate, into, into.course)
+    duplicate.former_keys.update(student=into)
+    _remember_key(duplicate, into)
+    into.user_id, into.name = into.user_id or duplicate.user_id, into.name or duplicate.name
+    duplicate.delete()
+    into.save(update_fields=["user", "name"])
+    return into
+
+
+def _remember_key(former: Student, student: Student) -> None:
+    FormerKey.objects.update_or_create(course_id=former.course_id, key=former.key, defaults={"student": student})
+
+
+def _drop_shared_answers(duplicate: Student, into: Student) -> None:
+    """A later export under a changed email repeats the earlier answers. Each must count once."""
+    columns = ("problem__key", "timestamp", "correct", "score", "attempt_number")
+    kept: dict[tuple[Any, ...], list[int]] = {}
+    for pk, *answer in into.attempts.exclude(timestamp=None).values_list("pk", *columns):
+        kept.setdefault(tuple(answer), []).append(pk)
+    twins = {
+        pk: kept[tuple(answer)].pop()
+        for pk, *answer in duplicate.attempts.values_list("pk", *columns)
+        if kept.get(tuple(answer))
+    }
+    for batch in sql.batches(twins):
+        for pk in Verdict.objects.filter(pk__in=batch).values_list("pk", flat=True):
+            if not Verdict.objects.filter(pk=twins[pk]).exists():
+                Verdict.objects.filter(pk=pk).update(attempt=twins[pk])
+        QuerySet.delete(Attempt.objects.filter(pk__in=batch))
+
+
+def _transfer_attempts(source: Student, target: Student, course: Course) -> None:
+    attempts = Attempt.objects.filter(student=source)
+    moved: dict[str, Any] = {"student": target, "course": course}
+    if source.course_id != course.pk:
+        taken = Attempt.objects.filter(course=course, event_id=OuterRef("event_id"))
+        if clash := attempts.filter(Exists(taken)).first():
+            message = _('The course already has another answer with the event id "%s".')
+            raise Conflict(message % clash.event_id, "course")
+        carry_over(attempts, course.curriculum)
+        # Undoing an import of the course that they left must not reach into the one that they joined.
+        moved["imported_by"] = None
+    QuerySet.update(attempts, **moved)
+    log_changed.send(Attempt, students={target.pk})

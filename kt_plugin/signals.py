@@ -1,0 +1,14 @@
+"""The public signals. Each is sent after commit, and a receiver's failure is logged, never raised."""
+
+from django.dispatch import Signal
+
+__all__ = ["attempt_scored", "carelessness_flagged", "model_activated", "skill_mastered"]
+
+# sender=Attempt; attempt, probability (None for a retry)
+attempt_scored = Signal()
+# sender=Student; student, skill, mastery, attempt
+skill_mastered = Signal()
+# sender=Flag; flag, attempt
+carelessness_flagged = Signal()
+# sender=ModelVersion; version, curriculum
+model_activated = Signal()

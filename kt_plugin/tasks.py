@@ -1,0 +1,43 @@
+"""The Celery tasks. Each is idempotent, and none needs a result backend."""
+
+from datetime import time
+
+from celery import current_app, shared_task
+from celery.schedules import crontab
+
+from kt_plugin.conf import options
+from kt_plugin.services import leases, rebuilding, training
+from kt_plugin.services import nightly as nightly_job
+
+
+@shared_task(name="kt_plugin.nightly", ignore_result=True)
+def nightly() -> None:
+    nightly_job.nightly()
+
+
+# The lease may be a killed run's, so one more try follows when it has had time to lapse.
+@shared_task(
+    name="kt_plugin.train",
+    ignore_result=True,
+    autoretry_for=(leases.AlreadyTraining,),
+    throws=(leases.AlreadyTraining,),
+    max_retries=1,
+    default_retry_delay=leases.LEASE.total_seconds() + 1,
+)
+def train(curriculum_id: int, force: bool = False) -> None:
+    training.train(curriculum_id, force)
+
+
+@shared_task(name="kt_plugin.rebuild_chunk", ignore_result=True)
+def rebuild_chunk(run_id: int, students: list[int], compiled: bool) -> None:
+    training.rebuild_chunk(run_id, students, compiled)
+
+
+@shared_task(name="kt_plugin.replay_students", ignore_result=True)
+def replay_students(students: list[int], compiled: bool) -> None:
+    rebuilding.replay_students(students, compiled)
+
+
+if nightly_at := options().NIGHTLY_AT:
+    _at = time.fromisoformat(nightly_at)
+    current_app.add_periodic_task(crontab(hour=_at.hour, minute=_at.minute), nightly.s(), name="kt_plugin.nightly")
