@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -72,18 +73,12 @@ class DelimitedTable:
         size = breaks = 0
         for block in self._file.blocks():
             size += len(block)
-            if breaks <= bounds.ROWS:
-                breaks += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n" if b"\n" in block else "\r")))
-                if breaks > bounds.ROWS:
-                    self._count_rows()
-        if breaks <= bounds.ROWS and breaks * len(self.header) > bounds.CELLS:
-            self._count_rows()
+            line_end = b"\n" if b"\n" in block else b"\r"
+            breaks += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(line_end)))
+        if breaks > bounds.ROWS or breaks * len(self.header) > bounds.CELLS:
+            # Cells can hold line breaks too, so only finding the rows shows whether they pass the limit.
+            deque(self._records(), maxlen=0)
         return size
-
-    def _count_rows(self) -> None:
-        """Raise if the rows pass a limit. Line breaks only suggest it, as cells can hold them too."""
-        for _ in self._records():
-            pass
 
 
 def _top_rows(text: str, separator: str) -> Iterator[tuple[Header, int, int]]:

@@ -19,7 +19,7 @@ from kt_plugin.formats.rows import Ambiguous, BadCell, Rows
 _UNKNOWN = frozenset(
     {"", ".", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<na>"}
 )
-_DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.I | re.A)
+_DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.I)
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' \u2019])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _SPAN = re.compile(

@@ -40,7 +40,6 @@ def split(texts: Iterable[str], separator: str, width: int, line: int) -> Iterat
         rows += len(records.lines)
         bounds.check_rows(rows, width)
         rest, line = data[records.offsets[-1] :], records.next_line
-        bounds.check(len(rest), bounds.ROW_BYTES, "bytes", f"The row on line {line}", "Check that the file is a table.")
         yield records
     if rest:
         raise InvalidInput(f"The row on line {line} has a quotation mark that is never closed. Close or remove it.")
@@ -69,6 +68,9 @@ def _scan(data: bytearray, separator: str, width: int, line: int) -> Records:
     widths = np.diff(last_fields, prepend=-1, append=len(field_ends))
     bounds.check_columns(widths.max(), lines[widths.argmax()])
 
+    sizes = np.diff(offsets, append=len(data))
+    bounds.check(sizes.max(), bounds.ROW_BYTES, "bytes", f"The row on line {lines[sizes.argmax()]}", "Shorten it.")
+
     faults = {}
     wide = np.flatnonzero(widths[:-1] > width)
     surplus = field_ends[last_fields[wide] - widths[wide] + width]
@@ -90,7 +92,7 @@ def _quotes(data: bytearray, codes: np.ndarray, separator: str) -> np.ndarray:
     openings = quotes[::2]
     if np.isin(codes[openings[openings > 0] - 1], [ord(separator), _LF, _CR, _QUOTE]).all():
         return quotes
-    quoted = re.compile(rb'(?<![^%b\r\n]) *+("[^"]*+(?:""[^"]*+)*+)' % re.escape(separator).encode())
+    quoted = re.compile(rb'(?<![^%b\r\n]) *+("[^"]*+(?:""[^"]*+)*+)"?' % re.escape(separator).encode())
     edges = np.array([field.span(1) for field in quoted.finditer(data)], np.int64).ravel()
     return edges[edges < len(data)]
 

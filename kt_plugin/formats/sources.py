@@ -49,7 +49,7 @@ class File:
             stream = self._unpack()
             while block := stream.read(bounds.BLOCK_BYTES):
                 unpacked += len(block)
-                bounds.check(unpacked, bounds.UNPACKED_BYTES, "bytes", "Unpacked, the file")
+                bounds.check_unpacked(unpacked, self.size)
                 position = self.raw.tell()
                 yield block
                 self.raw.seek(position)
@@ -80,7 +80,6 @@ class File:
         ]
         if len(tables) != 1:
             raise InvalidInput(f"This is neither an Excel workbook nor a zip archive of one table. {_SAVE_AGAIN}")
-        bounds.check(tables[0].file_size, bounds.UNPACKED_BYTES, "bytes", "Unpacked, the file")
         if tables[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or tables[0].flag_bits & 1:
             raise InvalidInput("This zip archive has a password or unusual compression. Unpack it first.")
         return zipfile.ZipFile(self.raw).open(tables[0])

@@ -70,7 +70,7 @@ class Clock:
         text = unicodedata.normalize("NFKC", text[:100])
         try:
             return self._parse_number(text) if re.fullmatch(r"[\d+-]\d*([.,]\d+)?", text) else self._parse_date(text)
-        except (ValueError, OverflowError):
+        except (ValueError, ArithmeticError):
             raise BadCell(_NOT_A_TIME) from None
 
     @staticmethod

@@ -38,6 +38,11 @@ def test_a_file_is_read_up_to_each_limit_and_refused_past_it(limit, amount, monk
     assert f"limit of {amount}" in str(refusal(gzip.compress(f"{LOG}s,p,1\n".encode())))
 
 
+def test_a_bomb_is_refused_by_how_far_it_unpacks(monkeypatch):
+    monkeypatch.setattr(bounds, "UNPACKED_AT_ANY_RATIO", 1000)
+    assert "Unpacked, the file" in str(refusal(gzip.compress(LOG.encode() + b"s,p,1\n" * 100_000)))
+
+
 def test_line_breaks_inside_cells_are_not_rows(monkeypatch):
     monkeypatch.setattr(bounds, "ROWS", 3)
     assert len(read(HEADER + 's,"a\n\n\n\nb",1\n' * 3).table) == 3

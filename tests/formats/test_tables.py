@@ -82,7 +82,21 @@ def test_a_pipe_can_be_read():
 @pytest.mark.parametrize("seed", range(25))
 def test_cells_and_lines_agree_with_the_csv_module(seed, small_batches):
     pick = random.Random(seed).choice
-    cells = ["a", "", '5" x', '"q,r"', '"l\nm"', '"l\r\n\r\nm"', '"l\rm"', '"x ""y"""', '""', ' "s,t"', "é", 'b""']
+    cells = [
+        "a",
+        "",
+        '5" x',
+        '"q,r"',
+        '"l\nm"',
+        '"l\r\n\r\nm"',
+        '"l\rm"',
+        '"x ""y"""',
+        '""',
+        ' "s,t"',
+        "é",
+        'b""',
+        '"u,"',
+    ]
     rows = (f"k,{pick(cells)},{pick(cells)}" if pick(range(6)) else pick(["", "k"]) for _ in range(150))
     text = "a,b,c\n" + "".join(row + pick(["\n", "\r\n", "\r"]) for row in rows)
     reader, expected, line = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True), {}, 1

@@ -13,7 +13,7 @@ from kt_plugin.formats.rows import Rows
 from kt_plugin.formats.times import Clock
 
 _QUESTION = r"(\d{1,20}):.*"
-_POINTS = r"\d{1,9}([.,]\d{1,20})?(e[+-]?\d\d?)?"
+_POINTS = r"\d{1,9}([.,]\d{1,20})?(e[+-]?0?\d)?"
 
 
 class Canvas(Quiz):
