@@ -5,10 +5,23 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .features import GROUPS, NAMES
+from .log import Tags
+from .situation import Questions
 
 # The core that serves before any training, and that training shrinks towards.
-DEFAULT_WEIGHTS = {"easiness": 1.0, "ability": 1.0, "skill_ability": 0.7, "skill_right": 0.2, "skill_form_0.7": 0.5}
+DEFAULT_WEIGHTS = {
+    "easiness": 1.0,
+    "ability": 0.8,
+    "skill_ability": 0.4,
+    "mastery_gain": 1.0,
+    "skill_started": 0.3,
+    "problem_last": 0.4,
+    "form_0.7": 0.4,
+    "skill_staleness": -0.3,
+}
 DEFAULT_EASINESS = 0.4
+# Easiness is an average over all practice, and a first attempt does a little worse.
+DEFAULT_INTERCEPT = -0.3
 # No answer is predicted as more certain than about 999 in 1,000.
 LIMIT = 7.0
 UNBOUNDED = 1e9
@@ -27,20 +40,29 @@ def standardise(scales: np.ndarray, features: np.ndarray) -> np.ndarray:
 
 
 class Network(NamedTuple):
-    """One layer of rectified units: `inputs` is [unit][feature]."""
+    """One layer of rectified units, with `inputs` as [unit][feature].
+
+    Skills and problems with enough attempts have their own [row][unit] offsets; all others share row 0.
+    """
 
     inputs: np.ndarray
-    biases: np.ndarray
+    skill_offsets: np.ndarray
+    problem_offsets: np.ndarray
     outputs: np.ndarray
 
     @classmethod
     def none(cls) -> Self:
-        return cls(np.zeros((0, len(NAMES))), np.zeros(0), np.zeros(0))
+        return cls(np.zeros((0, len(NAMES))), np.zeros((1, 0)), np.zeros((1, 0)), np.zeros(0))
 
-    def activations(self, scaled: np.ndarray) -> np.ndarray:
-        sums = self.inputs @ scaled
-        sums += self.biases[:, None]
-        return np.maximum(sums, 0, out=sums)
+    def offsets(self, tags: Tags, skill_rows: np.ndarray, problem_rows: np.ndarray) -> np.ndarray:
+        """As [unit][question]."""
+        of_skills = self.skill_offsets.take(skill_rows, axis=0, mode="clip")
+        return tags.mean(of_skills.T) + self.problem_offsets.take(problem_rows, axis=0, mode="clip").T
+
+    def log_odds(self, scaled: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        sums = scaled.T @ self.inputs.T
+        sums += offsets.T
+        return np.maximum(sums, 0, out=sums) @ self.outputs
 
 
 class Blend(NamedTuple):
@@ -52,18 +74,21 @@ class Blend(NamedTuple):
     def default(cls) -> Self:
         scales = np.array([(-UNBOUNDED, UNBOUNDED, 0, 1, DEFAULT_WEIGHTS.get(name, 0)) for name in NAMES], SCALE)
         scales["centre"][NAMES.index("easiness")] = DEFAULT_EASINESS
-        return cls(scales, np.array(DEFAULT_EASINESS), Network.none())
+        return cls(scales, np.array(DEFAULT_EASINESS + DEFAULT_INTERCEPT), Network.none())
 
-    def log_odds(self, features: np.ndarray) -> np.ndarray:
+    def offsets(self, questions: Questions) -> np.ndarray:
+        return self.network.offsets(questions.tags, questions.skills["network_row"], questions.problems["network_row"])
+
+    def log_odds(self, features: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         scaled = standardise(self.scales, features)
-        total = self.intercept + self.scales["weight"].copy() @ scaled
-        total += self.network.outputs @ self.network.activations(scaled)
+        total = self.intercept + self.scales["weight"].copy() @ scaled + self.network.log_odds(scaled, offsets)
         return np.minimum(np.maximum(total, -LIMIT), LIMIT)
 
-    def explain(self, features: np.ndarray) -> tuple[float, dict[str, float]]:
-        """The log-odds of a newcomer on an average problem, and how far each group of features moves it in turn."""
-        group = np.repeat(np.arange(len(GROUPS)), [len(names) for names in GROUPS.values()])
-        newcomer = np.where(group == 0, self.scales["centre"], 0)
-        taken = group[:, None] < np.arange(len(GROUPS) + 1)
-        path = self.log_odds(np.where(taken, features[:, None], newcomer[:, None]))
+    def explain(self, features: np.ndarray, offsets: np.ndarray) -> tuple[float, dict[str, float]]:
+        """For one question: a newcomer's log-odds on an average problem, and how far each group moves them in turn."""
+        group = np.repeat(np.arange(len(GROUPS)), [len(names) for names in GROUPS.values()])[:, None]
+        steps = np.arange(len(GROUPS) + 1)
+        newcomer = np.where(group == 0, self.scales["centre"][:, None], 0)
+        average = (self.network.skill_offsets[0] + self.network.problem_offsets[0])[:, None]
+        path = self.log_odds(np.where(group < steps, features, newcomer), np.where(steps > 0, offsets, average))
         return float(path[0]), dict(zip(GROUPS, np.diff(path).tolist(), strict=True))

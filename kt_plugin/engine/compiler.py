@@ -1,4 +1,4 @@
-"""Runs the engine's loops plain, or compiled by numba. Nothing here imports numba until a compiled loop is asked for."""
+"""Runs the engine's loops plain, or compiled by numba, which is not imported until a compiled loop is asked for."""
 
 import hashlib
 import os

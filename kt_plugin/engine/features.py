@@ -3,12 +3,30 @@
 import numpy as np
 
 from .situation import Situation
-from .state import DECAYS
+from .state import DECAYS, OCCASIONS
 
 # In the order that an explanation takes them into account.
 GROUPS = {
-    "problem": ("easiness", "easiness_certainty", "skill_easiness", "skill_prior", "skill_learning", "skill_count"),
-    "ability": ("ability", "ability_certainty", "right", "wrong", "pace", "hint_use"),
+    "problem": (
+        "easiness",
+        "easiness_certainty",
+        "skill_easiness",
+        "skill_prior",
+        "skill_learning",
+        "skill_count",
+        "neighbourhood",
+        "neighbour_attempts",
+    ),
+    "ability": (
+        "ability",
+        "ability_certainty",
+        "right",
+        "wrong",
+        "pace",
+        "hint_use",
+        *(f"{occasion}_surplus" for occasion in OCCASIONS),
+        *(f"{occasion}_attempts" for occasion in OCCASIONS),
+    ),
     "skill_history": (
         "skill_ability",
         "skill_certainty",
@@ -17,6 +35,8 @@ GROUPS = {
         "skill_wrong",
         "skill_started",
         "weakest_skill",
+        "earlier_easiness",
+        "problem_met",
         "problem_right",
         "problem_wrong",
         "problem_last",
@@ -26,13 +46,28 @@ GROUPS = {
         *(f"skill_form_{decay}" for decay in DECAYS),
         "last",
         "skill_last",
+        "streak",
+        "skill_streak",
+        "starting_form",
         "last_pace",
     ),
-    "time_away": ("attempts_since_skill", "answers_since_problem", "break", "skill_break", "problem_break", "undated"),
+    "time_away": (
+        "attempts_since_skill",
+        "skill_staleness",
+        "answers_since_problem",
+        "problem_staleness",
+        "skill_since_problem",
+        "break",
+        "skill_break",
+        "problem_break",
+        "undated",
+    ),
 }
 NAMES = tuple(name for names in GROUPS.values() for name in names)
+TIMED = ("break", "skill_break", "problem_break")
 # A shorter pause is mostly the time that the coming answer takes, which no prediction can know.
 SHORTEST_BREAK = 600
+IMAGINED_ATTEMPTS = 3
 
 
 def features(situation: Situation) -> np.ndarray:
@@ -46,9 +81,21 @@ def features(situation: Situation) -> np.ndarray:
 def _of_question(situation: Situation) -> dict[str, np.ndarray]:
     questions, student, skills, memory, _ = situation
     now, met = _clock(situation), memory["position"] > 0
+    since = met * (student["answers"] - memory["position"])
+    occasions = student["occasion_attempts"].T
     return {
         "easiness": questions.problems["easiness"],
         "easiness_certainty": np.log1p(questions.problems["attempts"]),
+        "neighbourhood": questions.problems["neighbourhood"],
+        "neighbour_attempts": np.log1p(questions.problems["neighbour_attempts"]),
+        **_each("{}_surplus", OCCASIONS, student["occasion_surplus"].T / (occasions + IMAGINED_ATTEMPTS)),
+        **_each("{}_attempts", OCCASIONS, np.log1p(occasions)),
+        "problem_met": met,
+        "streak": _signed_log(student["streak"]),
+        "starting_form": student["starting_form"],
+        "problem_staleness": since / (1 + since),
+        "skill_since_problem": since
+        > questions.tags.least(questions.tags.spread(student["attempts"]) - skills["position"]),
         "skill_count": np.log(questions.tags.sizes),
         "ability": student["ability"],
         "ability_certainty": student["certainty"],
@@ -60,10 +107,10 @@ def _of_question(situation: Situation) -> dict[str, np.ndarray]:
         "problem_right": np.log1p(memory["right"], dtype=float),
         "problem_wrong": np.log1p(memory["wrong"], dtype=float),
         "problem_last": met * (2.0 * memory["last_right"] - 1),
-        **{f"form_{decay}": form for decay, form in zip(DECAYS, student["form"].T, strict=True)},
-        "last": _last_answer(student),
+        **_each("form_{}", DECAYS, student["form"].T),
+        "last": np.sign(student["streak"]),
         "last_pace": student["last_pace"],
-        "answers_since_problem": met * np.log1p(student["answers"] - memory["position"]),
+        "answers_since_problem": np.log1p(since),
         "break": _log_minutes(now - student["last_time"]),
         "problem_break": _log_minutes(now - memory["last_time"]),
     }
@@ -72,7 +119,12 @@ def _of_question(situation: Situation) -> dict[str, np.ndarray]:
 def _of_skills(situation: Situation) -> dict[str, np.ndarray]:
     questions, student, skills, _, time = situation
     spread, started = questions.tags.spread, skills["attempts"] > 0
+    since = started * (spread(student["attempts"]) - skills["position"])
+    earlier = skills["total_easiness"] / np.maximum(skills["attempts"], 1)
     return {
+        "skill_staleness": since / (1 + since),
+        "skill_streak": _signed_log(skills["streak"]),
+        "earlier_easiness": started * (earlier - spread(questions.problems["easiness"])),
         "skill_easiness": questions.skills["easiness"],
         "skill_prior": questions.skills["prior"],
         "skill_learning": questions.skills["learn"],
@@ -82,9 +134,9 @@ def _of_skills(situation: Situation) -> dict[str, np.ndarray]:
         "skill_right": np.log1p(skills["right"]),
         "skill_wrong": np.log1p(skills["attempts"] - skills["right"]),
         "skill_started": started,
-        **{f"skill_form_{decay}": form for decay, form in zip(DECAYS, skills["form"].T, strict=True)},
-        "skill_last": _last_answer(skills),
-        "attempts_since_skill": started * np.log1p(spread(student["attempts"]) - skills["position"]),
+        **_each("skill_form_{}", DECAYS, skills["form"].T),
+        "skill_last": np.sign(skills["streak"]),
+        "attempts_since_skill": np.log1p(since),
         "skill_break": _log_minutes(spread(_clock(situation)) - skills["last_time"]),
         "undated": spread(np.isnan(time)) | (started & np.isnan(skills["last_time"])),
     }
@@ -100,6 +152,9 @@ def _log_minutes(seconds: np.ndarray) -> np.ndarray:
     return np.log1p(np.fmax(seconds, 0) / 60)
 
 
-def _last_answer(record: np.ndarray) -> np.ndarray:
-    """1 for right, -1 for wrong and 0 for none."""
-    return 2.0 * (record["recent"] & 1) - (record["attempts"] > 0)
+def _signed_log(values: np.ndarray) -> np.ndarray:
+    return np.sign(values) * np.log1p(np.abs(values))
+
+
+def _each(pattern: str, keys: tuple, rows: np.ndarray) -> dict[str, np.ndarray]:
+    return dict(zip(map(pattern.format, keys), rows, strict=True))

@@ -25,15 +25,19 @@ SKILL_DEFAULTS = {
     **dict(zip(PFA_FIELDS, (0.2, 0.2, -0.1), strict=True)),
     "easiness": DEFAULT_EASINESS,
     "attempts": 0,
+    "network_row": 0,
     "duration_mean": 0,
     "duration_sd": 0,
 }
-SKILL_PARAMETERS = np.dtype([(name, "f8") for name in SKILL_DEFAULTS])
+SKILL_PARAMETERS = np.dtype([(name, "i8" if name in ("attempts", "network_row") else "f8") for name in SKILL_DEFAULTS])
 PROBLEM_PARAMETERS = np.dtype(
     [
         ("easiness", "f8"),  # The log-odds that an average student is right.
+        ("neighbourhood", "f8"),  # How much easier than their skills the problems met alongside this one are.
+        ("neighbour_attempts", "f8"),
         ("attempts", "i4"),
-        ("difficulty", "i4"),
+        ("network_row", "i2"),
+        ("difficulty", "i2"),
         ("usual_duration", "f8"),
         ("hasty_below", "f8"),
         ("duration_mean", "f8"),

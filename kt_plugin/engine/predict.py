@@ -68,7 +68,7 @@ class Predictions:
 def chances(model: Model, situation: Situation) -> Chances:
     questions = situation.questions
     return Chances(
-        probability=sigmoid(model.blend.log_odds(features(situation))),
+        probability=sigmoid(model.blend.log_odds(features(situation), model.blend.offsets(situation.questions))),
         bkt=questions.tags.mean(bkt.chance_right(situation.skills["mastery"], questions.skills)),
         pfa=sigmoid(np.minimum(np.maximum(pfa.log_odds(situation), -2 * LIMIT), 2 * LIMIT)),
         eikt=sigmoid(eikt.log_odds(model.tan, situation)),
@@ -143,7 +143,7 @@ def _predictions(
 
 
 def _explain(model: Model, situation: Situation) -> Explanation:
-    base, moves = model.blend.explain(features(situation)[:, 0])
+    base, moves = model.blend.explain(features(situation), model.blend.offsets(situation.questions))
     values = eikt.features(situation)
     terms = []
     for name, levels, log_odds in zip(values._fields, values, eikt.terms(model.tan, values), strict=True):

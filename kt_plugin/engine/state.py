@@ -15,6 +15,8 @@ FORMAT = 1
 # How much of the running mean of surprises each answer leaves in place.
 DECAYS = (0.3, 0.7, 0.9, 0.98)
 DIFFICULTY_LEVELS = 11
+# The kinds of question that a student's success is followed on: some students start well, and some recover well.
+OCCASIONS = ("new_skill", "after_wrong", "after_right", "repeat_of_wrong", "repeat_of_right")
 ANSWER_BITS = 16
 NO_ID = int(np.iinfo(np.int64).min)
 
@@ -30,6 +32,7 @@ _PERFORMANCE = [
     ("last_duration", "f8"),
     ("duration_before", "f8"),
     ("recent", "u2"),  # Bit 0 is the latest answer.
+    ("streak", "i4"),  # The run of right answers, or minus the run of wrong ones.
 ]
 STUDENT = np.dtype(
     [
@@ -43,6 +46,9 @@ STUDENT = np.dtype(
         ("pace", "f8"),
         ("last_pace", "f8"),
         ("hint_use", "f8"),
+        ("starting_form", "f8"),  # On first attempts at skills.
+        ("occasion_attempts", "i4", len(OCCASIONS)),
+        ("occasion_surplus", "f8", len(OCCASIONS)),  # Right answers beyond an average student's.
         ("level_attempts", "i4", DIFFICULTY_LEVELS),
         ("level_right", "i4", DIFFICULTY_LEVELS),
     ]
@@ -54,6 +60,7 @@ SKILL = np.dtype(
         ("first", "u2"),  # Bit k is the k-th answer.
         ("position", "i4"),  # The student's attempts when this skill was last practised.
         ("mastery", "f8"),
+        ("total_easiness", "f8"),
         # The last two answers, latest first, where they are errors that await their contextual slip; else mastery 0.
         ("error_id", "i8", 2),
         ("error_mastery", "f8", 2),

@@ -18,12 +18,13 @@ from .memory import Recall, is_remembered, recall
 from .model import Model
 from .odds import Record, sigmoid
 from .situation import Questions, Situation
-from .state import ANSWER_BITS, DECAYS, SKILL, STUDENT, State, Table, student_records
+from .state import ANSWER_BITS, DECAYS, OCCASIONS, SKILL, STUDENT, State, Table, student_records
 
 # The variance of a newcomer's ability, in log-odds, and the share of its certainty that each answer lets lapse.
-STUDENT_VARIANCE, STUDENT_DRIFT = 0.6, 0.005
-SKILL_VARIANCE, SKILL_DRIFT = 0.8, 0.05
+STUDENT_VARIANCE, STUDENT_DRIFT = 0.5, 0.002
+SKILL_VARIANCE, SKILL_DRIFT = 0.8, 0.1
 HABIT_DECAY = 0.8
+NEW_SKILL, AFTER_WRONG, AFTER_RIGHT, REPEAT_OF_WRONG, REPEAT_OF_RIGHT = range(len(OCCASIONS))
 # Situations take about 700 bytes an answer, so long logs are walked a few students at a time.
 BATCH = 8192
 
@@ -91,10 +92,11 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
     questions = Questions.of(model, catalog.tags.take(rows), attempts["problem"])
     skills, durations = questions.open_skills(before, owners), known_durations(attempts["duration"])
     met = np.empty(len(kept), STUDENT), np.empty(len(skills.slots), SKILL)
-    slips = np.empty(len(skills.slots))
+    slips, memories = np.empty(len(skills.slots)), recalled.before.take(kept)
     runnable(_walk, compiled)(
         attempts,
         durations,
+        memories,
         questions.problems,
         questions.skills,
         questions.tags.starts,
@@ -106,7 +108,7 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
         slips,
     )
     met[0]["answers"] = recalled.answers[kept]
-    situation = Situation(questions, *met, recalled.before.take(kept), attempts["time"])
+    situation = Situation(questions, *met, memories, attempts["time"])
     descriptors = catalog.descriptors.take(rows)
     return Walk(attempts, descriptors, durations, situation, slips, recalled, student_ids, students, skills)
 
@@ -114,6 +116,7 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
 def _walk(
     attempts: np.ndarray,
     durations: np.ndarray,
+    memories: np.ndarray,
     problems: np.ndarray,
     parameters: np.ndarray,
     tag_starts: np.ndarray,
@@ -132,9 +135,11 @@ def _walk(
         students_met[row] = student
         log_odds = problem["easiness"] + student["ability"]
         variance = STUDENT_VARIANCE - student["certainty"]
+        started = went_well = True
         for tag in range(first, end):
             skill = skills[slots[tag]]
             skills_met[tag] = skill
+            started, went_well = started and skill["attempts"] > 0, went_well and skill["streak"] > 0
             log_odds += share * skill["ability"]
             variance += share * share * (SKILL_VARIANCE - skill["certainty"])
 
@@ -145,12 +150,13 @@ def _walk(
         _update_ability(student, STUDENT_VARIANCE, STUDENT_DRIFT, surprise * damping, information * damping)
         _tally(student, attempt, durations[row], surprise)
         _note_habits(student, attempt, durations[row], problem)
+        _note_occasion(student, attempt, problem, _occasion(memories[row], started, went_well))
         for tag in range(first, end):
             skill = skills[slots[tag]]
             pull = share * damping
             _update_ability(skill, SKILL_VARIANCE, SKILL_DRIFT, surprise * pull, information * share * pull)
             slips[tag] = _follow_errors(skill, attempt, parameters[tag], end - first == 1)
-            _practise(skill, attempt["correct"], parameters[tag], student["attempts"])
+            _practise(skill, attempt["correct"], parameters[tag], problem, student["attempts"])
             _tally(skill, attempt, durations[row], surprise)
 
 
@@ -168,6 +174,7 @@ def _tally(record: Record, attempt: Record, duration: float, surprise: float) ->
     record["attempts"] += 1
     record["right"] += right
     record["recent"] = record["recent"] % (1 << ANSWER_BITS - 1) * 2 + right
+    record["streak"] = max(record["streak"], 0) + 1 if right else min(record["streak"], 0) - 1
     if not math.isnan(attempt["time"]):
         record["last_time"] = attempt["time"]
     form = record["form"]
@@ -195,6 +202,24 @@ def _note_habits(student: Record, attempt: Record, duration: float, problem: Rec
 
 
 @piece
+def _occasion(memory: Record, skills_started: bool, skills_went_well: bool) -> int:
+    if memory["position"] > 0:
+        return REPEAT_OF_RIGHT if memory["last_right"] else REPEAT_OF_WRONG
+    if skills_started:
+        return AFTER_RIGHT if skills_went_well else AFTER_WRONG
+    return NEW_SKILL
+
+
+@piece
+def _note_occasion(student: Record, attempt: Record, problem: Record, occasion: int) -> None:
+    surplus = (1.0 if attempt["correct"] else 0.0) - sigmoid(problem["easiness"])
+    student["occasion_attempts"][occasion] += 1
+    student["occasion_surplus"][occasion] += surplus
+    if occasion == NEW_SKILL:
+        student["starting_form"] = HABIT_DECAY * student["starting_form"] + (1 - HABIT_DECAY) * surplus
+
+
+@piece
 def _follow_errors(skill: Record, attempt: Record, parameters: Record, only_skill: bool) -> float:
     """Queue this answer if it is an error, and give the contextual slip of the error two answers back, if any."""
     ids, masteries = skill["error_id"], skill["error_mastery"]
@@ -208,8 +233,9 @@ def _follow_errors(skill: Record, attempt: Record, parameters: Record, only_skil
 
 
 @piece
-def _practise(skill: Record, correct: bool, parameters: Record, position: int) -> None:
+def _practise(skill: Record, correct: bool, parameters: Record, problem: Record, position: int) -> None:
     skill["mastery"] = bkt.after_answer(skill["mastery"], correct, parameters)
     skill["position"] = position
+    skill["total_easiness"] += problem["easiness"]
     if correct and skill["attempts"] < ANSWER_BITS:
         skill["first"] += 1 << int(skill["attempts"])

@@ -14,6 +14,7 @@ from .fitting.blend import fit_blend
 from .fitting.carelessness import fit_detectors
 from .fitting.evidence import FOLDS, Evidence
 from .fitting.examples import gather
+from .fitting.network import network_rows
 from .fitting.pfa import fit_pfa
 from .fitting.problems import fit_difficulty, fit_durations, fit_easiness
 from .fitting.tan import fit_tan
@@ -74,7 +75,9 @@ def _fit_parts(model: Model, parts: set[str], attempts: Evidence, catalog: Catal
             model = replace(model, blend=fit_blend(examples))
     if "carelessness" in parts:
         with _timed(seconds, "carelessness"):
-            expected = model.blend.log_odds(examples.blend[:, examples.hasty])
+            expected = model.blend.log_odds(
+                examples.blend[:, examples.hasty], examples.offsets(model.blend, examples.hasty)
+            )
             model = replace(model, detectors=fit_detectors(examples, pfa_log_odds, expected))
     return model
 
@@ -82,12 +85,14 @@ def _fit_parts(model: Model, parts: set[str], attempts: Evidence, catalog: Catal
 def _fit_problems(model: Model, parts: set[str], attempts: Evidence) -> list[Model]:
     """Fill in the model's figures on problems, and give a copy for each fold that leaves its students out."""
     fit_durations(attempts, model.problems, model.skills)
+    for table in (model.problems, model.skills):
+        table["network_row"] = network_rows(table["attempts"])
     problems, skills = np.tile(model.problems, (FOLDS + 1, 1)), np.tile(model.skills, (FOLDS + 1, 1))
     problems["attempts"][:, :-1] = attempts.by_fold()
     if "eikt" in parts:
         problems["difficulty"][:, :-1] = fit_difficulty(attempts)
     if "blend" in parts:
-        problems["easiness"][:, :-1], skills["easiness"] = fit_easiness(attempts)
+        fit_easiness(attempts, problems[:, :-1], skills)
     model.problems[:], model.skills[:] = problems[FOLDS], skills[FOLDS]
     return [replace(model, problems=problems[fold], skills=skills[fold]) for fold in range(FOLDS)]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .. import behaviour, eikt
+from ..blend import Blend
 from ..carelessness import is_hasty
 from ..compiler import in_threads
 from ..features import features
@@ -25,6 +26,8 @@ class Examples(NamedTuple):
     ids: np.ndarray
     correct: np.ndarray
     sizes: np.ndarray
+    network_rows: np.ndarray
+    skill_network_rows: np.ndarray  # Over tags.
     blend: np.ndarray
     eikt: np.ndarray  # Over tags, in the order of `eikt.Features`.
     right: np.ndarray  # Over tags.
@@ -46,6 +49,8 @@ class Examples(NamedTuple):
             attempts["id"].copy(),
             attempts["correct"].copy(),
             situation.questions.tags.sizes,
+            situation.questions.problems["network_row"].copy(),
+            situation.questions.skills["network_row"].copy(),
             features(situation).astype(np.float32),
             np.array(eikt.features(situation), np.int32),
             situation.skills["right"].copy(),
@@ -60,6 +65,10 @@ class Examples(NamedTuple):
     def tags(self) -> Tags:
         """Each attempt's rows in the model's skills."""
         return Tags(eikt.Features(*self.eikt).skill, offsets(self.sizes), self.sizes)
+
+    def offsets(self, blend: Blend, chosen: np.ndarray) -> np.ndarray:
+        tags = self.tags._replace(skills=self.skill_network_rows).take(np.flatnonzero(chosen))
+        return blend.network.offsets(tags, tags.skills, self.network_rows[chosen])
 
 
 def gather(

@@ -5,6 +5,7 @@ them out, or the models would trust these figures more than they deserve on new 
 """
 
 import numpy as np
+from scipy import sparse
 
 from .. import eikt
 from ..blend import DEFAULT_EASINESS
@@ -15,12 +16,13 @@ from .evidence import Evidence
 # The precisions of normal priors, in log-odds.
 STUDENT_PRECISION, PROBLEM_PRECISION, SKILL_PRECISION, POOLED_PRECISION = 1.5, 2.0, 2.0, 2.0
 ROUNDS = 6
+NEIGHBOUR_GAP = 3
 # A problem's timings are joined by this many imagined ones, typical of its skills.
 IMAGINED_TIMINGS = 2
 
 
-def fit_easiness(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """Each problem's and skill's log-odds for an average student. The skills end with the pooled value."""
+def fit_easiness(evidence: Evidence, problems: np.ndarray, skills: np.ndarray) -> None:
+    """Fill in each problem's and skill's log-odds for an average student. The skills end with the pooled value."""
     ability = np.zeros(evidence.student.max() + 1)
     easiness = np.full(len(evidence.problem_ids), DEFAULT_EASINESS)
 
@@ -34,9 +36,25 @@ def fit_easiness(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
         surprise, information = linearise()
         pull = np.bincount(evidence.student, surprise) - STUDENT_PRECISION * ability
         ability += pull / (np.bincount(evidence.student, information) + STUDENT_PRECISION)
-    folds = zip(*map(evidence.by_fold, linearise()), strict=True)
-    problems, skills = zip(*(_shrink(evidence, easiness, *totals) for totals in folds), strict=True)
-    return np.array(problems), np.array(skills)
+    neighbours = _neighbours(evidence)
+    folds = zip(problems, skills, *map(evidence.by_fold, linearise()), strict=True)
+    for of_problems, of_skills, surprise, information in folds:
+        of_problems["easiness"], of_skills["easiness"] = _shrink(evidence, easiness, surprise, information)
+        excess = (easiness - evidence.over_skills(of_skills["easiness"])) * information + surprise
+        of_problems["neighbourhood"] = _towards(0, PROBLEM_PRECISION, neighbours @ excess, neighbours @ information)
+        of_problems["neighbour_attempts"] = neighbours @ of_problems["attempts"]
+
+
+def _neighbours(evidence: Evidence) -> sparse.csr_array:
+    """Which problems some student met close together on the same skills. These tend to come from one exercise."""
+    count, student, problem = len(evidence.problem_ids), evidence.student, evidence.problem
+    # Square roots of distinct numbers rarely share a mean, so this tells sets of skills apart.
+    skills = evidence.over_skills(np.sqrt(np.arange(len(evidence.skill_ids)) + 2.5))[problem]
+    met = sparse.csr_array((count, count), dtype=bool)
+    for gap in range(1, NEIGHBOUR_GAP + 1):
+        close = (student[gap:] == student[:-gap]) & (skills[gap:] == skills[:-gap]) & (problem[gap:] != problem[:-gap])
+        met += sparse.csr_array((close[close], (problem[gap:][close], problem[:-gap][close])), met.shape)
+    return (met + met.T).astype(float)
 
 
 def _shrink(
