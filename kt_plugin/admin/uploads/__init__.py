@@ -1,0 +1,1 @@
+"""Pages that bring files into a course."""
