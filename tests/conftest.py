@@ -45,3 +45,13 @@ def heard():
     yield sent
     for name, receiver in receivers.items():
         getattr(signals, name).disconnect(receiver)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI, a missing server or program must not pass for a green run."""
+    report = yield
+    needs_something = any(item.get_closest_marker(name) for name in ("service", "browser", "install"))
+    if report.skipped and needs_something and os.environ.get("KT_REQUIRE_SERVICES"):
+        report.outcome, report.longrepr = "failed", f"Skipped, with KT_REQUIRE_SERVICES set: {report.longrepr}"
+    return report
