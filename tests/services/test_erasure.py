@@ -1,0 +1,84 @@
+import pytest
+from django.apps import apps
+from django.core import checks
+from django.core.management import CommandError
+from django.db.models import ProtectedError
+
+from kt_plugin import api
+from kt_plugin.models import Attempt, Course, Curriculum, Erasure, Flag, Problem, Skill, Student, Verdict
+from kt_plugin.services import erasure, verdicts
+from tests.classes import answer, assert_equals_replay, run
+
+pytestmark = pytest.mark.usefixtures("live")
+
+
+def everything_stored():
+    return repr([list(model._base_manager.values()) for model in apps.get_app_config("kt_plugin").get_models()])
+
+
+@pytest.fixture
+def pupil(make_user):
+    user = make_user("pupil")
+    for course in ("c", "other"):
+        answer("1111111110", course=course, student="pupil@example.com", student_name="Simulated Pupil")
+        api.link_student(course=course, student="pupil@example.com", user=user)
+    verdicts.give_verdict(Flag.objects.all(), "confirmed", note="a note on the pupil")
+    answer("10", student="classmate")
+    return user
+
+
+@pytest.mark.parametrize("door", ["api by key", "api by user", "command", "user deleted"])
+def test_erasure_reaches_every_linked_course_and_leaves_only_a_keyed_hash(pupil, door):
+    assert Verdict.objects.count() == 2
+    if door == "api by key":
+        assert api.erase_student(course="c", student="pupil@example.com") == 2
+    elif door == "api by user":
+        assert api.erase_student(student=pupil) == 2
+    elif door == "command":
+        run("kt_erase", "--course", "c", "--student", "pupil@example.com", "--noinput")
+    else:
+        pupil.delete()
+
+    assert "pupil" not in everything_stored().lower()
+    assert (Student.objects.get().key, Attempt.objects.count()) == ("classmate", 2)
+    assert list(erasure.erased_at("other", ["pupil@example.com", "classmate"])) == ["pupil@example.com"]
+    assert_equals_replay()
+
+
+def test_the_same_key_in_an_unlinked_course_is_someone_else():
+    answer("1"), answer("1", course="other")
+    api.erase_student(course="c", student="s")
+    assert Student.objects.get().course.key == "other"
+    assert not erasure.erased_at("other", ["s"])
+
+
+def test_the_command_asks_first(monkeypatch):
+    answer("1")
+    monkeypatch.setattr("builtins.input", lambda question: "no")
+    with pytest.raises(CommandError, match="Nothing was erased"):
+        run("kt_erase", "--course", "c", "--student", "s")
+    assert Attempt.objects.exists()
+
+
+def test_an_erasure_outlasts_a_rotated_secret_and_a_lost_one_is_reported(settings):
+    answer("1")
+    api.erase_student(course="c", student="s")
+    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "another", [settings.SECRET_KEY]
+    assert erasure.erased_at("c", ["s"]) == {"s": Erasure.objects.get().erased_at}
+
+    settings.SECRET_KEY_FALLBACKS = []
+    assert "kt_plugin.W001" in [message.id for message in checks.run_checks(databases=["default"])]
+
+
+@pytest.mark.parametrize("model", [Problem, Student, Course, Curriculum])
+def test_deleting_what_attempts_refer_to_is_refused(model):
+    answer("1")
+    with pytest.raises(ProtectedError):
+        model.objects.all().delete()
+
+
+def test_deleting_a_skill_keeps_its_attempts():
+    answer("101")
+    Skill.objects.get().delete()
+    assert (Attempt.objects.count(), api.mastery(course="c", student="s")) == (3, {})
+    assert_equals_replay()
