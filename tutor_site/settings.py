@@ -27,9 +27,11 @@ INSTALLED_APPS = [
     "rest_framework",
     "rest_framework.authtoken",
     "kt_plugin",
+    "tutor_site.practice",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "tutor_site.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -53,6 +55,7 @@ TEMPLATES = [
 ]
 ROOT_URLCONF = "tutor_site.urls"
 WSGI_APPLICATION = "tutor_site.wsgi.application"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
 STATIC_URL = "static/"
 TIME_ZONE = "UTC"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -1,0 +1,94 @@
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from kt_plugin import access
+from tutor_site.practice.forms import AnswerForm
+from tutor_site.practice.models import Answer, Section, Topic
+
+# A question that was left open for longer is asked afresh, so that a break does not count as thinking.
+LONGEST_THINK = timedelta(minutes=15)
+STATUS_WORDS = {
+    "too_early": "Just started",
+    "needs_help": "Keep practising",
+    "close": "Nearly there",
+    "mastered": "Mastered",
+}
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    return render(request, "practice/home.html", {"teaches": access.may_use_pages(request.user)})
+
+
+@login_required
+@never_cache
+@require_safe
+def practise(request: Any) -> HttpResponse:
+    section = request.user.sections.order_by("pk").first()
+    if section is None:
+        return render(request, "practice/not_enrolled.html")
+    return _page(request, section, _open_question(section, request.user), AnswerForm())
+
+
+@login_required
+@require_POST
+def answer(request: Any, pk: int) -> HttpResponse:
+    form = AnswerForm(request.POST)
+    valid = form.is_valid()
+    with transaction.atomic():
+        asked = get_object_or_404(Answer.objects.select_for_update(), pk=pk, user=request.user)
+        # A form that is sent twice is marked once.
+        if valid and asked.correct is None:
+            asked.answered_at = timezone.now()
+            asked.took = asked.answered_at - asked.shown_at
+            asked.correct = form.solves(asked.question)
+            asked.save()
+            from kt_plugin import api
+
+            api.record_attempt(
+                course=asked.section.key,
+                student=asked.user,
+                problem=asked.question.key,
+                correct=asked.correct,
+                duration=asked.took.total_seconds(),
+            )  # TEMP
+            if asked.correct:
+                messages.success(request, "Right.")
+            else:
+                messages.error(request, f"Not quite. {asked.question} The answer is {asked.question.solution}.")
+    return redirect("practice") if valid else _page(request, asked.section, asked, form)
+
+
+def _open_question(section: Section, user: Any) -> Answer | None:
+    from kt_plugin import api  # Loads numpy, which the site's other pages and commands can do without.
+
+    unanswered = section.answers.filter(user=user, correct=None)
+    if asked := unanswered.filter(shown_at__gt=timezone.now() - LONGEST_THINK).first():
+        return asked
+    questions = {question.key: question for question in section.unit.questions.all()}
+    for suggestion in api.recommend(course=section.key, student=user):
+        if suggestion.problem in questions:
+            return Answer.objects.create(section=section, user=user, question=questions[suggestion.problem])
+    return None
+
+
+def _page(request: Any, section: Section, asked: Answer | None, form: AnswerForm) -> HttpResponse:
+    from kt_plugin import api
+
+    mastery = api.mastery(course=section.key, student=request.user)
+    progress = [
+        {"topic": topic, "mastery": row, "status": STATUS_WORDS[row.status] if row else "Not started"}
+        for topic in Topic.objects.filter(questions__unit=section.unit).distinct().order_by("pk")
+        for row in [mastery.get(topic.key)]
+    ]
+    context = {"section": section, "asked": asked, "form": form, "progress": progress}
+    return render(request, "practice/practice.html", context)
