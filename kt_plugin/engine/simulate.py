@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 
 from kt_plugin.errors import InvalidInput
 from kt_plugin.limits import SKILL_SEPARATOR
 
-CAUSES = ("", "not_known", "slip", "rushed")
+CAUSES = ("", "rushed", "slip", "not_known")
 RIGHT_WHEN_RUSHED = 0.1
 RIGHT_ON_RETRY = 0.6
 ANSWERS_PER_SITTING = 10
@@ -79,7 +79,7 @@ def simulate(
     chance = np.where(known, 1 - main["slip"].to_numpy()[problem], main["guess"].to_numpy()[problem])
     chance = np.where(rushed, RIGHT_WHEN_RUSHED, expit(logit(chance) + ability / 2 - difficulty[problem]))
     correct = rng.random(problem.shape, np.float32) < chance
-    cause = np.select([correct, rushed, known], np.int8([CAUSES.index(name) for name in ("", "rushed", "slip")]), 1)
+    cause = np.select([correct, rushed, known, ~known], np.arange(len(CAUSES), dtype=np.int8))
     duration = _durations(rng, difficulty, problem, known, rushed)
     retried = ~correct & (rng.random(problem.shape, np.float32) < retry_share)
     retry_duration = np.where(retried, np.ceil(duration * rng.uniform(0.3, 0.9, problem.shape)), 0)
@@ -175,7 +175,8 @@ def _durations(
     """Log-normal seconds: longer on hard problems, for slow workers and on skills not yet known."""
     usual = rng.lognormal(np.log(30) + difficulty / 5, 0.3)[problem]
     pace = rng.lognormal(rng.normal(0, 0.2, (len(problem), 1)) + np.where(known, -0.1, 0.15), 0.35)
-    pace[rushed] = rng.uniform(0.04, 0.25, rushed.sum())
+    # The slowest rushed answers overlap the quickest honest ones, so no threshold parts them cleanly.
+    pace[rushed] = 0.15 * np.exp(0.55 * ndtri(rng.random(rushed.sum())))
     return np.maximum(1, np.round(usual * pace, 1))
 
 

@@ -1,0 +1,92 @@
+"""Every model's accuracy on new students, beside Best-LR; with only 30 students; and under the EIKT code's protocol."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import baselines
+from benchmarks.markdown import print_table
+from benchmarks.real_logs import folder_argument, read_set, set_names
+from kt_plugin import offline
+from kt_plugin.engine import metrics, training
+from kt_plugin.engine.fitting.evidence import FOLDS
+from kt_plugin.engine.fitting.examples import gather
+from kt_plugin.engine.fitting.tan import fit_tan
+from kt_plugin.engine.replay import advance
+from kt_plugin.offline.logs import EncodedLog
+
+MEASURES = {"auc": "AUC", "rmse": "RMSE", "log_loss": "Log loss", "ece": "Calibration error"}
+CLASS_SIZE, DRAWS = 30, 10
+
+
+def run(data: Path) -> None:
+    sets = {name: read_set(data / name) for name in set_names(data)}
+    scores = {name: all_scores(*logs) for name, logs in sets.items()}
+    for measure, title in MEASURES.items():
+        table = pd.DataFrame({name: table[measure] for name, table in scores.items()}).map("{:.4f}".format)
+        print_table(title, table.reset_index(names="Model").to_dict("records"))
+    print_table(
+        f"Log loss after training on {CLASS_SIZE} students",
+        (_small_class_row(name, small_classes(*logs)) for name, logs in sets.items()),
+    )
+    print_table(
+        "EIKT's AUC under each protocol",
+        (
+            {
+                "Set": name,
+                "Difficulty from training students": f"{scores[name]['auc']['eikt']:.4f}",
+                "Difficulty from all students (leaks the test answers)": f"{leaky_eikt_auc(*logs):.4f}",
+            }
+            for name, logs in sets.items()
+        ),
+    )
+
+
+def all_scores(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
+    scores = offline.evaluate(train, test).scores[list(MEASURES)]
+    train, test = _first_attempts(train), _first_attempts(test)
+    scores.loc["Best-LR"] = metrics.scores(test["correct"], baselines.best_lr(train, test))
+    return scores
+
+
+def _first_attempts(log: pd.DataFrame) -> pd.DataFrame:
+    encoded = EncodedLog.of(log)
+    attempts = encoded.answers[training.evidence(encoded.catalog, encoded.answers)]
+    return encoded.log.table.iloc[attempts["id"]].astype({"correct": int})
+
+
+def small_classes(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
+    """Log loss on all the test students as [draw][model], for seeded draws of training students."""
+    students, losses = np.sort(np.asarray(train["student"].unique())), []
+    for seed in range(DRAWS):
+        drawn = np.random.default_rng(seed).permutation(students)[:CLASS_SIZE]
+        result = offline.evaluate(train[train["student"].isin(drawn)], test, models=["bkt", "pfa", "eikt", "blend"])
+        losses.append(result.scores["log_loss"])
+    return pd.DataFrame(losses)
+
+
+def _small_class_row(name: str, losses: pd.DataFrame) -> dict[str, str]:
+    wins = (losses["blend"] < losses["bkt"]).sum()
+    return {"Set": name, **losses.mean().map("{:.4f}".format), "Draws where blend beats bkt": f"{wins} of {DRAWS}"}
+
+
+def leaky_eikt_auc(train: pd.DataFrame, test: pd.DataFrame) -> float | None:
+    """EIKT with each problem's difficulty taken from training and test students together, as its reference code does.
+
+    Each test answer then helps to predict itself, so this is no measure of accuracy, and the product cannot do it.
+    """
+    everyone = EncodedLog.of(pd.concat([train, test]))
+    catalog, is_test = everyone.catalog, everyone.answers["id"] >= len(train)
+    fitted_on, scored = everyone.answers[~is_test], everyone.answers[is_test]
+    leak = training.fit(catalog, everyone.answers, carelessness=False, models=["eikt"])
+    model = training.fit(catalog, fitted_on, carelessness=False, models=["bkt"])
+    model = replace(model, problem_ids=leak.problem_ids, problems=leak.problems)
+    examples = gather([model] * FOLDS, catalog, fitted_on, False, True)
+    trace = advance(replace(model, tan=fit_tan(examples, len(model.skill_ids))), catalog, scored, compiled=True).trace
+    return metrics.scores(scored["correct"][~trace["retry"]], trace["eikt"][~trace["retry"]])["auc"]
+
+
+if __name__ == "__main__":
+    run(folder_argument(__doc__))

@@ -1,0 +1,93 @@
+"""From a file or a DataFrame to the engine's arrays, with the meaning that an import would give it."""
+
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from kt_plugin.engine.log import ANSWER, Catalog, ProblemFacts, in_order
+from kt_plugin.formats import logs
+from kt_plugin.formats.logs import Log
+from kt_plugin.formats.options import ReadOptions
+from kt_plugin.formats.sources import Source
+from kt_plugin.limits import SKILL_SEPARATOR
+
+LogSource: TypeAlias = pd.DataFrame | Log | str | PathLike[str]
+
+
+def read_log(source: Source, **options: Any) -> pd.DataFrame:
+    """A log in any format that `kt_import` reads, as a row for each attempt. The options are `ReadOptions`' fields.
+
+    `attrs["report"]` says what became of the file's rows.
+    """
+    log = logs.read_log(source, ReadOptions(**options))
+    log.table.attrs["report"] = log.report.lines()
+    return log.table
+
+
+@dataclass(frozen=True)
+class Content:
+    """The ids given to skills and problems, and each problem's skills. A hidden problem's key is its set of skills."""
+
+    skills: dict[str, int] = field(default_factory=dict)
+    problems: dict[str | frozenset[str], ProblemFacts] = field(default_factory=dict)
+
+    def copy(self) -> Self:
+        return replace(self, skills=dict(self.skills), problems=dict(self.problems))
+
+    def problem_id(self, key: str, joined_skills: str) -> int:
+        """Add what is new. Skills tag a problem only if it has none."""
+        names = joined_skills.split(SKILL_SEPARATOR) if joined_skills else []
+        identity = key or frozenset(names)
+        facts = self.problems.get(identity)
+        if not (facts and facts.skills):
+            tags = tuple(self.skills.setdefault(name, len(self.skills)) for name in names)
+            facts = self.problems[identity] = ProblemFacts(facts.id if facts else len(self.problems), tags, not key)
+        return facts.id
+
+
+class EncodedLog(NamedTuple):
+    """`answers` are `in_order`, and their ids are positions in the log's table."""
+
+    log: Log
+    content: Content
+    catalog: Catalog
+    answers: np.ndarray
+
+    @classmethod
+    def of(cls, source: LogSource, known: Content | None = None) -> Self:
+        """Skills and problems that are already `known` keep their ids."""
+        log = _checked(source)
+        table, content = log.table, (known or Content()).copy()
+        problems, skills = table["problem"].cat, table["skills"].cat
+        width = max(len(skills.categories), 1)
+        pair, pairs = pd.factorize(problems.codes.to_numpy(np.int64) * width + skills.codes.to_numpy())
+        keys = problems.categories[pairs // width].tolist(), skills.categories[pairs % width].tolist()
+        answers = np.empty(len(table), ANSWER)
+        answers["id"] = np.arange(len(table))
+        answers["student"] = table["student"].cat.codes
+        answers["problem"] = np.array(list(map(content.problem_id, *keys)), np.int64)[pair]
+        answers["time"] = (table["timestamp"] - pd.Timestamp(0, tz="UTC").as_unit("us")).dt.total_seconds()
+        for name in ("correct", "duration", "attempt_number", "hints"):
+            answers[name] = table[name]
+        return cls(log, content, Catalog.of(content.problems.values()), in_order(answers))
+
+    @property
+    def students(self) -> pd.Series:
+        """Keys by id."""
+        return pd.Series(self.log.table["student"].cat.categories)
+
+    def rows(self, answers: np.ndarray, columns: list[str], **more: Any) -> pd.DataFrame:
+        """These answers' rows of the table, with `more` columns that are aligned with them, in the source's order."""
+        rows = self.log.table[columns].iloc[answers["id"]].assign(**more)
+        return rows.iloc[np.lexsort((answers["id"], self.log.table["row"].to_numpy()[answers["id"]]))]
+
+
+def _checked(source: LogSource) -> Log:
+    if isinstance(source, pd.DataFrame):
+        log = logs.tidy(source)
+        log.table.index = source.index[log.table["line"].to_numpy() - 1]
+        return log
+    return source if isinstance(source, Log) else logs.read_log(source)

@@ -1,0 +1,73 @@
+"""No test here may touch the database: pytest-django fails any that does."""
+
+import csv
+import json
+
+import pandas as pd
+import pytest
+from django.core.management import CommandError
+from sklearn.metrics import roc_auc_score
+
+from kt_plugin.engine.simulate import simulate
+from tests.classes import run
+
+
+@pytest.fixture
+def log(tmp_path):
+    path = tmp_path / "log.csv"
+    simulate(students=10, skills=3).log.sort_values("timestamp").to_csv(path, index=False)
+    return path
+
+
+def test_the_table_compares_every_model_over_five_folds(log):
+    lines = run("kt_evaluate", log).splitlines()
+    assert [line.split()[0] for line in lines[1:7]] == ["bkt", "pfa", "eikt", "blend", "irt", "ikt"]
+    assert lines[1].count("±") == 4
+    assert lines[8:] == [
+        "Attempts scored: 300. Students: 10.",
+        "Figures are the mean ± standard deviation over 5 folds of students.",
+        f"Not scored (retry): {len(pd.read_csv(log)) - 300}.",
+    ]
+
+
+def test_json_is_alone_on_standard_output_and_agrees_with_the_saved_predictions(log, tmp_path):
+    target = tmp_path / "out.csv"
+    report = json.loads(run("kt_evaluate", log, "--folds=2", "--models", "IRT, bkt", "--json", "--predictions", target))
+    saved, rows = pd.read_csv(target), pd.read_csv(log).query("attempt_number == 1")
+    assert list(report["models"]) == ["irt", "bkt"]
+    assert list(report["models"]["bkt"]) == ["auc", "rmse", "log_loss", "ece", "fit_seconds"]
+    assert list(saved.columns) == ["row", "fold", "student", "problem", "skills", "correct", "irt", "bkt"]
+    assert saved["row"].tolist() == rows.index.tolist()
+    for column in ("student", "problem", "skills", "correct"):
+        assert saved[column].tolist() == rows[column].tolist()
+    for number, fold in saved.groupby("fold"):
+        assert report["folds"][number]["bkt"]["auc"] == pytest.approx(roc_auc_score(fold["correct"], fold["bkt"]))
+
+
+def test_a_test_file_accounts_for_its_rows_and_its_text_stays_text(log, tmp_path):
+    test, target = tmp_path / "test.csv", tmp_path / "out.csv"
+    test.write_text("student,problem,skills,correct\n=1+1,@q,-s,maybe\n=1+1,@q,-s,1\n")
+    report = json.loads(run("kt_evaluate", log, "--test", test, "--skip-bad-rows", "--json", "--predictions", target))
+    assert (report["scored"], report["not_scored"]) == (1, {"bad row": 1})
+    assert report["models"]["blend"]["auc"] is None
+    assert list(csv.reader(target.read_text().splitlines()))[1][:6] == ["1", "0", "'=1+1", "'@q", "'-s", "1"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--models", "dkt"], "no model “dkt”"),
+        (["--folds", "11"], "at least 11 students"),
+        (["--test", "log.csv"], "Students in both logs"),
+        (["--test", "absent.csv"], "absent.csv"),
+        (["--test", "log.csv", "--folds", "5"], "not allowed with"),
+        (["--predictions", "log.csv"], "would overwrite the log"),
+        (["--predictions", "absent/out.csv"], "a folder that exists"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(log, monkeypatch, arguments, message):
+    monkeypatch.chdir(log.parent)
+    before = log.read_bytes()
+    with pytest.raises(CommandError, match=message):
+        run("kt_evaluate", log, "--predictions", "out.csv", *arguments)
+    assert {path: path.read_bytes() for path in log.parent.iterdir()} == {log: before}
