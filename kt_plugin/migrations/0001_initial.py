@@ -63,6 +63,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Course",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", kt_plugin.models.fields.KeyField(max_length=600, verbose_name="key")),
+                ("title", models.CharField(blank=True, max_length=600, verbose_name="title")),
+                ("archived", models.BooleanField(default=False, verbose_name="archived")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "instructors",
+                    models.ManyToManyField(
+                        blank=True, related_name="kt_courses", to=settings.AUTH_USER_MODEL, verbose_name="instructors"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "course",
+                "verbose_name_plural": "courses",
+            },
+        ),
+        migrations.CreateModel(
             name="Curriculum",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -131,29 +151,21 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Course",
+            name="ImportLock",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", kt_plugin.models.fields.KeyField(max_length=600, verbose_name="key")),
-                ("title", models.CharField(blank=True, max_length=600, verbose_name="title")),
-                ("archived", models.BooleanField(default=False, verbose_name="archived")),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 (
-                    "instructors",
-                    models.ManyToManyField(
-                        blank=True, related_name="kt_courses", to=settings.AUTH_USER_MODEL, verbose_name="instructors"
-                    ),
-                ),
-                (
-                    "curriculum",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="courses", to="kt_plugin.curriculum"
+                    "course",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="kt_plugin.course",
                     ),
                 ),
             ],
             options={
-                "verbose_name": "course",
-                "verbose_name_plural": "courses",
+                "default_permissions": (),
             },
         ),
         migrations.AddField(
@@ -168,12 +180,32 @@ class Migration(migrations.Migration):
                 to="kt_plugin.course",
             ),
         ),
+        migrations.AddField(
+            model_name="course",
+            name="curriculum",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="courses", to="kt_plugin.curriculum"
+            ),
+        ),
         migrations.CreateModel(
             name="Import",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("file_name", models.CharField(max_length=600)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("answers", "Answers"), ("roster", "Roster"), ("qmatrix", "Skill tags")],
+                        default="answers",
+                        max_length=10,
+                    ),
+                ),
+                ("file_name", models.CharField(blank=True, max_length=600)),
+                ("quiz", models.TextField(blank=True)),
+                ("digest", models.CharField(blank=True, max_length=64)),
+                ("outcome", models.JSONField(default=dict)),
+                ("last_attempt", models.BigIntegerField(default=0)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("undone_at", models.DateTimeField(null=True)),
                 (
                     "course",
                     models.ForeignKey(
@@ -191,6 +223,8 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name": "import",
+                "verbose_name_plural": "imports",
                 "default_permissions": (),
             },
         ),
@@ -247,6 +281,23 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Overlap",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("first", models.BigIntegerField()),
+                ("last", models.BigIntegerField()),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="overlaps", to="kt_plugin.import"
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="Problem",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -299,7 +350,10 @@ class Migration(migrations.Migration):
             model_name="attempt",
             name="problem",
             field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT, related_name="attempts", to="kt_plugin.problem"
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="attempts",
+                to="kt_plugin.problem",
             ),
         ),
         migrations.CreateModel(
@@ -334,12 +388,50 @@ class Migration(migrations.Migration):
             name="StagedUpload",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("content", models.BinaryField()),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("answers", "Answers"), ("roster", "Roster"), ("qmatrix", "Skill tags")],
+                        default="answers",
+                        max_length=10,
+                    ),
+                ),
+                ("file_name", models.CharField(blank=True, max_length=600)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("choices", models.JSONField(default=dict)),
+                ("dry_run", models.BooleanField(default=True)),
+                ("job", models.IntegerField(default=0)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting for a worker"),
+                            ("running", "Running"),
+                            ("previewed", "Previewed"),
+                            ("refused", "Refused"),
+                            ("done", "Done"),
+                        ],
+                        default="waiting",
+                        max_length=10,
+                    ),
+                ),
+                ("step", models.CharField(blank=True, max_length=10)),
+                ("progress", models.FloatField(default=0)),
+                ("heard_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("result", models.JSONField(default=dict)),
                 (
                     "course",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="+", to="kt_plugin.course"
+                    ),
+                ),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],
@@ -412,6 +504,65 @@ class Migration(migrations.Migration):
                     "student",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="former_keys", to="kt_plugin.student"
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Change",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("aspect", models.CharField(max_length=10)),
+                ("before", models.TextField()),
+                ("after", models.TextField()),
+                ("last_attempt", models.BigIntegerField()),
+                (
+                    "attempt",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="kt_plugin.attempt",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="changes", to="kt_plugin.import"
+                    ),
+                ),
+                (
+                    "problem",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="kt_plugin.problem",
+                    ),
+                ),
+                (
+                    "skill",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="kt_plugin.skill",
+                    ),
+                ),
+                (
+                    "student",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="kt_plugin.student",
                     ),
                 ),
             ],
@@ -492,6 +643,22 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="UploadPart",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("content", models.BinaryField()),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="parts", to="kt_plugin.stagedupload"
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="Flag",
             fields=[
                 (
@@ -505,6 +672,7 @@ class Migration(migrations.Migration):
                         to="kt_plugin.attempt",
                     ),
                 ),
+                ("time", models.FloatField(null=True)),
                 (
                     "kind",
                     models.CharField(
@@ -517,9 +685,20 @@ class Migration(migrations.Migration):
                 ("duration", models.FloatField(null=True)),
                 ("usual_duration", models.FloatField(null=True)),
                 (
+                    "problem",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="kt_plugin.problem",
+                    ),
+                ),
+                (
                     "student",
                     models.ForeignKey(
                         db_constraint=False,
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="flags",
                         to="kt_plugin.student",
@@ -624,8 +803,16 @@ class Migration(migrations.Migration):
             model_name="attempt",
             index=models.Index(fields=["student", "pending"], name="kt_attempt_student"),
         ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["problem", "course", "retry", "correct"], name="kt_attempt_problem"),
+        ),
         migrations.AddConstraint(
             model_name="attempt",
             constraint=models.UniqueConstraint(fields=("course", "event_id"), name="kt_attempt_event"),
+        ),
+        migrations.AddIndex(
+            model_name="flag",
+            index=models.Index(fields=["student", "time", "problem", "attempt"], name="kt_flag_student"),
         ),
     ]

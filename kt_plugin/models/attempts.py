@@ -76,7 +76,7 @@ class Attempt(models.Model):
         Course, on_delete=models.PROTECT, related_name="attempts", editable=False, db_index=False, db_constraint=False
     )
     student = models.ForeignKey(Student, on_delete=models.PROTECT, related_name="attempts", db_index=False)
-    problem = models.ForeignKey(Problem, on_delete=models.PROTECT, related_name="attempts")
+    problem = models.ForeignKey(Problem, on_delete=models.PROTECT, related_name="attempts", db_index=False)
     correct = models.BooleanField(_("correct"))
     score = models.FloatField(_("partial credit"), null=True, blank=True, help_text=_("Between 0 and 1."))
     timestamp = models.DateTimeField(_("time"), null=True, blank=True, default=timezone.now)
@@ -99,7 +99,11 @@ class Attempt(models.Model):
         verbose_name = _("attempt")
         verbose_name_plural = _("attempts")
         constraints = [models.UniqueConstraint(fields=["course", "event_id"], name="kt_attempt_event")]
-        indexes = [models.Index(fields=["student", "pending"], name="kt_attempt_student")]
+        indexes = [
+            models.Index(fields=["student", "pending"], name="kt_attempt_student"),
+            # Gives a course's share right on a problem without reading the rows.
+            models.Index(fields=["problem", "course", "retry", "correct"], name="kt_attempt_problem"),
+        ]
 
     def __str__(self) -> str:
         return gettext("Attempt %s") % self.pk

@@ -10,6 +10,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from kt_plugin.models.attempts import Attempt
+from kt_plugin.models.content import Problem
 from kt_plugin.models.people import Student
 
 
@@ -46,7 +47,15 @@ class Flag(models.Model):
     attempt = models.OneToOneField(
         Attempt, primary_key=True, on_delete=models.CASCADE, related_name="flag", db_constraint=False
     )
-    student = models.ForeignKey(Student, on_delete=models.CASCADE, related_name="flags", db_constraint=False)
+    # Copies of the attempt's, so that a class's flags are counted and sorted without reading its log.
+    student = models.ForeignKey(
+        Student, on_delete=models.CASCADE, related_name="flags", db_constraint=False, db_index=False
+    )
+    problem = models.ForeignKey(
+        Problem, on_delete=models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
+    )
+    time = models.FloatField(null=True)
+
     kind = models.CharField(_("kind"), max_length=10, choices=FlagKind)
     probability = models.FloatField()
     known = models.FloatField(null=True)
@@ -58,6 +67,7 @@ class Flag(models.Model):
         verbose_name = _("flag")
         verbose_name_plural = _("flags")
         default_permissions = ()
+        indexes = [models.Index(fields=["student", "time", "problem", "attempt"], name="kt_flag_student")]
 
     def __str__(self) -> str:
         return self.reason

@@ -63,7 +63,7 @@ def rates_by_skill(course: Course, progress: Progress | None = None) -> dict[int
     wrong = np.bincount(skill_of_row, rows["attempts"] - rows["right"], len(skills)).astype(int)
     errors = dict(zip(skills.tolist(), wrong.tolist(), strict=True))
     flags = standing_flags(course).filter(student__active=True)
-    flagged = Counter(dict(flags.values_list("attempt__problem__skills").annotate(Count("pk"))))
+    flagged = Counter(dict(flags.values_list("problem__skills").annotate(Count("pk"))))
     class_rate = sum(flagged[skill] for skill in errors) / wrong.sum().item() if wrong.any() else None
     return {skill: FlagRate(count, flagged[skill], class_rate) for skill, count in errors.items()}
 

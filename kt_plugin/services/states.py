@@ -136,6 +136,8 @@ def _write_flags(stored: np.ndarray, trace: np.ndarray) -> None:
     columns = {
         "attempt_id": stored["id"].tolist(),
         "student_id": stored["student"].tolist(),
+        "problem_id": stored["problem"].tolist(),
+        "time": _nullable(stored["time"]),
         "kind": [FLAG_KINDS[code] for code in trace["flag"].tolist()],
         "earlier": trace["earlier"].tolist(),
         "duration": _nullable(stored["duration"]),
