@@ -17,6 +17,7 @@ from kt_plugin.models.lookups import (
     find_attempt,
     find_course,
     find_curriculum,
+    find_import,
     find_problem,
     find_problems,
     find_skill,
@@ -28,6 +29,9 @@ from kt_plugin.reports.mastery import Mastery, mastery_of
 from kt_plugin.reports.predictions import Prediction, PredictionTable
 from kt_plugin.reports.recommendations import Recommendation
 from kt_plugin.services import content, courses, erasure, recording, students
+from kt_plugin.services.importing import undoing
+from kt_plugin.services.importing.choices import Choices
+from kt_plugin.services.importing.outcomes import Outcome
 
 __all__ = [
     "Conflict",
@@ -35,6 +39,7 @@ __all__ = [
     "KTError",
     "Mastery",
     "NotFound",
+    "Outcome",
     "Prediction",
     "PredictionTable",
     "Recommendation",
@@ -42,6 +47,9 @@ __all__ = [
     "archive_course",
     "create_course",
     "erase_student",
+    "import_file",
+    "import_qmatrix",
+    "import_roster",
     "link_student",
     "mastery",
     "merge_students",
@@ -56,6 +64,7 @@ __all__ = [
     "remove_instructor",
     "set_active",
     "tag_problem",
+    "undo_import",
 ]
 
 
@@ -227,6 +236,32 @@ def erase_student(*, student: Any, course: Any = None) -> int:
     if course is None and not isinstance(student, Student):
         raise InvalidInput(_("A student's key needs its course."), "course")
     return erasure.erase_person(find_student(find_course(course or student.course), student))
+
+
+def import_file(*, course: Any, file: Any, curriculum: Any = None, dry_run: bool = False, **choices: Any) -> Outcome:
+    """Store a log or a quiz export, from a path or a binary file. `choices` are `kt_import`'s flags, as keywords."""
+    from kt_plugin.services.importing.logs import import_log  # Loads pandas.
+
+    return import_log(file, course, Choices.of(**choices), curriculum=curriculum, dry_run=dry_run)
+
+
+def import_roster(*, course: Any, file: Any, dry_run: bool = False, **choices: Any) -> Outcome:
+    """Enrol the students of a class list. `choices` are `kt_roster`'s flags."""
+    from kt_plugin.services.importing import rosters
+
+    return rosters.import_roster(file, course, Choices.of(**choices), dry_run=dry_run)
+
+
+def import_qmatrix(*, course: Any, file: Any, dry_run: bool = False, **choices: Any) -> Outcome:
+    """Tag problems from a table of problems and skills. `choices` are `kt_qmatrix`'s flags."""
+    from kt_plugin.services.importing import qmatrix
+
+    return qmatrix.import_qmatrix(file, course, Choices.of(**choices), dry_run=dry_run)
+
+
+def undo_import(*, course: Any, import_id: int, drop_verdicts: bool = False) -> undoing.Undoing:
+    """Take back what only that import brought. If verdicts would go, it raises `Conflict` unless they may."""
+    return undoing.undo(find_import(import_id, find_course(course)), drop_verdicts=drop_verdicts)
 
 
 def _user(user: Any) -> Any:

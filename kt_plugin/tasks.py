@@ -8,6 +8,7 @@ from celery.schedules import crontab
 from kt_plugin.conf import options
 from kt_plugin.services import leases, rebuilding, training
 from kt_plugin.services import nightly as nightly_job
+from kt_plugin.services.importing import staging
 
 
 @shared_task(name="kt_plugin.nightly", ignore_result=True)
@@ -36,6 +37,11 @@ def rebuild_chunk(run_id: int, students: list[int], compiled: bool) -> None:
 @shared_task(name="kt_plugin.replay_students", ignore_result=True)
 def replay_students(students: list[int], compiled: bool) -> None:
     rebuilding.replay_students(students, compiled)
+
+
+@shared_task(name="kt_plugin.run_upload", ignore_result=True)
+def run_upload(upload_id: int, job: int, language: str | None) -> None:
+    staging.run_upload(upload_id, job, language)
 
 
 if nightly_at := options().NIGHTLY_AT:

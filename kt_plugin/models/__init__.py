@@ -3,12 +3,22 @@
 from kt_plugin.models.attempts import Attempt, Pending
 from kt_plugin.models.carelessness import Decision, ErrorScore, Flag, FlagKind, Verdict
 from kt_plugin.models.content import Curriculum, Problem, Skill
-from kt_plugin.models.imports import Import, StagedUpload
+from kt_plugin.models.imports import (
+    Change,
+    Import,
+    ImportKind,
+    ImportLock,
+    Overlap,
+    StagedUpload,
+    UploadPart,
+    UploadStatus,
+)
 from kt_plugin.models.people import Course, Erasure, FormerKey, Student, StudentState
 from kt_plugin.models.training import ModelVersion, RunOutcome, RunStatus, TrainingRun
 
 __all__ = [
     "Attempt",
+    "Change",
     "Course",
     "Curriculum",
     "Decision",
@@ -18,7 +28,10 @@ __all__ = [
     "FlagKind",
     "FormerKey",
     "Import",
+    "ImportKind",
+    "ImportLock",
     "ModelVersion",
+    "Overlap",
     "Pending",
     "Problem",
     "RunOutcome",
@@ -28,5 +41,7 @@ __all__ = [
     "Student",
     "StudentState",
     "TrainingRun",
+    "UploadPart",
+    "UploadStatus",
     "Verdict",
 ]

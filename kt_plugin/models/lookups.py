@@ -8,7 +8,7 @@ from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import NotFound
-from kt_plugin.models import Attempt, Course, Curriculum, Problem, Skill, Student, sql
+from kt_plugin.models import Attempt, Course, Curriculum, Import, Problem, Skill, Student, sql
 from kt_plugin.models.fields import clean_key
 
 M = TypeVar("M", bound=Model)
@@ -63,6 +63,13 @@ def find_problems(course: Course, problems: Iterable[Any]) -> list[Problem]:
     stored = Problem.objects.filter(curriculum=course.curriculum_id, hidden=False)
     found = {problem.key: problem for batch in sql.batches(keys) for problem in stored.filter(key__in=batch)}
     return [found.get(key) or find_problem(course, key) for key in keys]
+
+
+def find_import(number: Any, course: Course | None = None) -> Import:
+    imports = Import.objects.select_related("course") if course is None else course.imports.all()
+    if isinstance(number, int) and (found := imports.filter(pk=number).first()):
+        return found
+    raise NotFound(_("There is no import number %s.") % number)
 
 
 def find_attempt(course: Course, event_id: Any) -> Attempt:

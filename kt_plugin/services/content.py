@@ -36,20 +36,22 @@ class Ensured(NamedTuple):
     created: list[int]
 
 
+def find(model: type[Model], scope: dict[str, Any], keys: Iterable[str]) -> dict[str, int]:
+    """The ids of the scope's records with these keys."""
+    records = model._default_manager.using(sql.alias()).filter(**scope)
+    found = (records.filter(key__in=batch).values_list("key", "pk") for batch in sql.batches(keys))
+    return {key: pk for rows in found for key, pk in rows}
+
+
 def ensure(model: type[M], scope: dict[str, Any], keys: Iterable[str]) -> Ensured:
     """Find or create the scope's records with these keys. Losing a race to create one is no error."""
     records = model._default_manager.using(sql.alias())
-
-    def find(wanted: Iterable[str]) -> dict[str, int]:
-        found = (records.filter(**scope, key__in=batch).values_list("key", "pk") for batch in sql.batches(wanted))
-        return {key: pk for rows in found for key, pk in rows}
-
     keys = list(dict.fromkeys(keys))
-    ids = find(keys)
+    ids = find(model, scope, keys)
     # Sorted, so that two transactions take the index's locks in one order.
     missing = sorted(key for key in keys if key not in ids)
     records.bulk_create((model(**scope, key=key) for key in missing), batch_size=2000, ignore_conflicts=True)
-    new = find(missing)
+    new = find(model, scope, missing)
     return Ensured(ids | new, list(new.values()))
 
 

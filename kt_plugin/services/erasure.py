@@ -11,6 +11,7 @@ from django.utils.crypto import salted_hmac
 
 from kt_plugin.models import Attempt, Erasure, FormerKey, StagedUpload, Student, sql
 from kt_plugin.services import states
+from kt_plugin.services.importing.history import forget_names
 from kt_plugin.services.students import user_key
 
 # Stands for the course in the digest of a user, who is erased from all of them. No real key is empty.
@@ -76,7 +77,9 @@ def erase(students: Iterable[Student]) -> int:
             ),
         ]
         _remember((course_key, key) for _course, course_key, key in known_as)
-        StagedUpload.objects.filter(course__in={course for course, *_keys in known_as}).delete()
+        courses = {course for course, *_keys in known_as}
+        StagedUpload.objects.filter(course__in=courses).delete()
+        forget_names(courses, [*(key for *_course, key in known_as), *records.values_list("name", flat=True)])
         # The plain delete: there will be no student to replay.
         QuerySet.delete(Attempt.objects.filter(student__in=ids))
         records.delete()

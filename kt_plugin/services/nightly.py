@@ -4,12 +4,14 @@ import logging
 
 from kt_plugin.models import Curriculum
 from kt_plugin.services import training, workers
+from kt_plugin.services.importing import staging
 
 logger = logging.getLogger("kt_plugin")
 
 
 def prepare() -> None:
     """What comes before training, for the whole site."""
+    staging.expire()
 
 
 def nightly() -> None:

@@ -15,6 +15,7 @@ from kt_plugin.models.changes import log_changed
 from kt_plugin.services import states
 from kt_plugin.services.content import Ensured, ensure
 from kt_plugin.services.courses import carry_over
+from kt_plugin.services.importing.history import pass_to_twins
 
 
 def ensure_students(course: Course, keys: Iterable[str]) -> Ensured:
@@ -124,6 +125,7 @@ def _drop_shared_answers(duplicate: Student, into: Student) -> None:
         for pk, *answer in duplicate.attempts.values_list("pk", *columns)
         if kept.get(tuple(answer))
     }
+    pass_to_twins(twins)
     for batch in sql.batches(twins):
         for pk in Verdict.objects.filter(pk__in=batch).values_list("pk", flat=True):
             if not Verdict.objects.filter(pk=twins[pk]).exists():

@@ -1,0 +1,25 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from kt_plugin.management import importing
+from kt_plugin.management.base import KTCommand
+from kt_plugin.services.importing.choices import Choices
+from kt_plugin.services.importing.logs import import_log
+
+
+class Command(KTCommand):
+    help = "Store a log of answers or a quiz export, creating what is new, and bring the students up to date."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", help="CSV, TSV, gzip or Excel; - for standard input")
+        importing.add_file_arguments(parser)
+        parser.add_argument("--curriculum", metavar="KEY", help="the curriculum that a new course shares")
+        add = parser.add_argument_group("where the file overlaps what is stored").add_argument
+        add("--regrade", action="store_true", help="take changed marks as regrades, as a quiz export's always are")
+        add("--all-new", action="store_true", help="add the rows that cannot be told from stored answers")
+
+    def handle(self, *args: Any, file: str, course: str, curriculum: str | None, dry_run: bool, **options: Any) -> None:
+        source, choices = importing.source(file), Choices.from_arguments(options)
+        with importing.progress_bar(options) as progress:
+            outcome = import_log(source, course, choices, curriculum=curriculum, dry_run=dry_run, progress=progress)
+        self.stdout.write(importing.report(outcome))

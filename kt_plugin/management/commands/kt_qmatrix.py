@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from kt_plugin.management import importing
+from kt_plugin.management.base import KTCommand
+from kt_plugin.models.lookups import find_course
+from kt_plugin.reports.qmatrix import qmatrix_text
+from kt_plugin.services.importing.choices import Choices
+from kt_plugin.services.importing.qmatrix import import_qmatrix
+
+
+class Command(KTCommand):
+    help = "Tag problems from a table of problems and skills or, with no file, write that table to standard output."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", nargs="?", help="CSV, TSV, gzip or Excel; - for standard input")
+        importing.add_file_arguments(parser)
+        parser.add_argument("--replace", action="store_true", help="drop a listed problem's other skills")
+        parser.add_argument("--wide", action="store_true", help="write a column for each skill")
+
+    def handle(self, *args: Any, file: str | None, course: str, dry_run: bool, wide: bool, **options: Any) -> None:
+        if file is None:
+            self.stdout.write(qmatrix_text(find_course(course), wide=wide), ending="")
+        else:
+            outcome = import_qmatrix(importing.source(file), course, Choices.from_arguments(options), dry_run=dry_run)
+            self.stdout.write(importing.report(outcome))

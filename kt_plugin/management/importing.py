@@ -1,0 +1,42 @@
+"""What the commands that read a file share."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tqdm import tqdm
+
+from kt_plugin.formats import options as reading
+from kt_plugin.formats.sources import Source
+from kt_plugin.services.importing.outcomes import STEPS, Outcome, Progress
+
+
+def add_file_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--course", metavar="KEY", required=True, help="created if it is new")
+    parser.add_argument("--dry-run", action="store_true", help="report what would happen, and store nothing")
+    reading.add_arguments(parser)
+
+
+def source(file: str) -> Source:
+    return sys.stdin.buffer if file == "-" else file
+
+
+def report(outcome: Outcome) -> str:
+    if outcome.dry_run:
+        return f"{outcome}\nThis was a dry run: nothing was stored."
+    return f"{outcome}\nTo take this back: kt_undo {outcome.import_id}"
+
+
+@contextmanager
+def progress_bar(options: dict[str, Any]) -> Iterator[Progress]:
+    """Shown only on a terminal."""
+    shape = "{desc}{percentage:3.0f}%|{bar}| {elapsed}"
+    with tqdm(total=1, disable=None if options["verbosity"] else True, leave=False, bar_format=shape) as bar:
+
+        def show(step: str, done: float) -> None:
+            bar.n = done
+            bar.set_description(str(STEPS[step]))
+
+        yield show

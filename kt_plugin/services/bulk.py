@@ -1,0 +1,51 @@
+"""Inserts past answers by the thousand. The caller marks their students stale, and replays them after the commit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from django.conf import settings
+from django.utils import timezone
+
+from kt_plugin.models import Attempt, Pending, sql
+
+
+def on_database_clock(times: pd.Series) -> np.ndarray:
+    """Times as the database keeps them, with no zone. Those that have none are taken to be so already."""
+    if times.dt.tz is not None:
+        zone = sql.connection().timezone if settings.USE_TZ else timezone.get_default_timezone()
+        times = times.dt.tz_convert(zone).dt.tz_localize(None)
+    return times.to_numpy("datetime64[us]")
+
+
+def _time_texts(times: np.ndarray) -> list[str | None]:
+    """As Django writes them, since SQLite compares times as text."""
+    texts = np.datetime_as_string(times).tolist()
+    return [None if text == "NaT" else text.replace("T", " ").removesuffix(".000000") for text in texts]
+
+
+def _where(known: Any, values: np.ndarray) -> list[Any]:
+    return np.where(known, values, np.array(None)).tolist()
+
+
+def insert_attempts(course: int, answers: pd.DataFrame, imported_by: int | None = None) -> None:
+    """`answers` has checked values in the columns of `formats.logs.Log.table`, with ids for student and problem."""
+    names = ("score", "duration", "attempt_number", "hints", "event_id")
+    score, duration, number, hints, event = (answers[name].to_numpy() for name in names)
+    same = {"course_id": course, "imported_by_id": imported_by, "pending": Pending.NO.value}
+    columns = {
+        **{name: [value] * len(answers) for name, value in same.items()},
+        "student_id": answers["student"].tolist(),
+        "problem_id": answers["problem"].tolist(),
+        "correct": (score == 1).tolist(),
+        "retry": (number > 1).tolist(),
+        "score": _where((score > 0) & (score < 1), score),
+        "duration": _where(~np.isnan(duration), duration),
+        "attempt_number": _where(number > 0, number),
+        "hints": _where(hints >= 0, hints),
+        "event_id": _where(event != "", event),
+        "timestamp": _time_texts(on_database_clock(answers["timestamp"])),
+    }
+    # The drivers' time goes on each value, NULL included.
+    columns = {name: values for name, values in columns.items() if values.count(None) < len(values)}
+    sql.insert(Attempt, list(columns), list(zip(*columns.values(), strict=True)))

@@ -1,0 +1,4 @@
+"""Imports of answers, rosters and Q-matrices, and their undoing.
+
+`logs`, `rosters` and `qmatrix` load pandas. `outcomes`, `history`, `quizzes`, `staging` and `undoing` do not.
+"""
