@@ -1,5 +1,6 @@
 from django.urls import include, path
 
 urlpatterns = [
+    path("api/v1/", include("kt_plugin.rest.urls")),
     path("", include("kt_plugin.admin.urls")),
 ]

@@ -1,9 +1,9 @@
 """What each student has mastered."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from django.db.models import QuerySet
@@ -44,11 +44,18 @@ class Progress(NamedTuple):
     @classmethod
     def of(cls, students: QuerySet[Student] | Iterable[int]) -> Self:
         states = StudentState.objects.filter(student__in=students).order_by("pk")
-        found = list(states.values_list("pk", "version", "progress"))
+        return cls.unpack(list(states.values_list("pk", "version", "progress")))
+
+    @classmethod
+    def unpack(cls, found: Sequence[tuple[int, int | None, Any]]) -> Self:
+        """From each state's student, version and packed progress."""
         rows = np.frombuffer(b"".join([packed for *_ids, packed in found]), PROGRESS)
         sizes = [len(packed) // PROGRESS.itemsize for *_ids, packed in found]
         owners = np.array([student for student, *_rest in found], np.int64).repeat(sizes)
         return cls(rows, owners, {student: version for student, version, _packed in found})
+
+    def only(self, places: np.ndarray) -> Self:
+        return self._replace(rows=self.rows[places], students=self.students[places])
 
 
 class SkillName(NamedTuple):
@@ -70,13 +77,21 @@ def untested_versions(versions: Iterable[int | None]) -> set[int | None]:
 def mastery_of(course: Course, students: Sequence[Student]) -> list[Mastery]:
     """A row for each student and practised skill: students in the order given, skills by key."""
     progress, skills = Progress.of([student.pk for student in students]), skill_names(course)
-    untested = untested_versions(progress.versions.values())
+    keys = {student.pk: student.key for student in students}
+    found: dict[int, list[Mastery]] = {pk: [] for pk in keys}
+    for student, row in mastery_rows(progress, keys, skills, untested_versions(progress.versions.values())):
+        found[student].append(row)
+    return [row for rows in found.values() for row in sorted(rows, key=lambda row: row.skill)]
+
+
+def mastery_rows(
+    progress: Progress, keys: Mapping[int, str], skills: Mapping[int, SkillName], untested: set[int | None]
+) -> Iterator[tuple[int, Mastery]]:
+    """The student's id and their mastery, for each row of `progress` that is on one of the `skills`."""
     trusted = {
         version: set(np.array(list(skills))[load_model_or_defaults(version).knows_skills(list(skills))].tolist())
         for version in set(progress.versions.values()) - untested
     }
-    keys = {student.pk: student.key for student in students}
-    found: dict[int, list[Mastery]] = {pk: [] for pk in keys}
     columns = progress.rows[["skill", "mastery", "attempts", "right", "last_time"]].tolist()
     for student, code, (skill, mastery, attempts, right, last_time) in zip(
         progress.students.tolist(), status_codes(progress.rows).tolist(), columns, strict=True
@@ -85,8 +100,7 @@ def mastery_of(course: Course, students: Sequence[Student]) -> list[Mastery]:
         if skill in skills:
             provisional = skill not in trusted.get(progress.versions[student], ())
             facts = (mastery, STATUSES[code].value, attempts, right, from_epoch(last_time), provisional)
-            found[student].append(Mastery(keys[student], skills[skill].key, skills[skill].title, *facts))
-    return [row for rows in found.values() for row in sorted(rows, key=lambda row: row.skill)]
+            yield student, Mastery(keys[student], skills[skill].key, skills[skill].title, *facts)
 
 
 class MasteryStep(NamedTuple):

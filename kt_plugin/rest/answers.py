@@ -1,0 +1,117 @@
+"""Attempts with all that hangs on them. Plain SQL, because the ORM would take longer here than recording does."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from django.db.models import QuerySet
+from rest_framework.request import Request
+
+from kt_plugin import access
+from kt_plugin.models import Attempt, Flag, Problem, Skill, Student, sql
+from kt_plugin.models.fields import from_epoch
+from kt_plugin.models.log import TAG_JOIN, epoch_seconds
+from kt_plugin.reports.mastery import Progress, SkillName, mastery_rows
+from kt_plugin.rest import scope
+from kt_plugin.rest.inputs import Key, Moment
+from kt_plugin.rest.paging import Ordered, rows_page
+
+Row = dict[str, Any]
+
+COLUMNS = {
+    **{name: f"a.{name}" for name in ("id", "student_id", "event_id", "correct", "score", "timestamp", "duration")},
+    **{name: f"a.{name}" for name in ("attempt_number", "hints", "retry", "probability", "pending")},
+    **{name: f"e.{name}" for name in ("contextual_slip", "ml_slip", "bkfc")},
+    "course": "c.key",
+    "student": "s.key",
+    "student_name": "s.name",
+    "problem": "CASE WHEN p.hidden THEN NULL ELSE p.key END",
+    "decision": "v.decision",
+}
+FLAG_COLUMNS = ("kind", "probability", "known", "earlier", "duration", "usual_duration")
+QUERY = f"""SELECT {", ".join(COLUMNS.values())}, f.{", f.".join(FLAG_COLUMNS)}, k.id, k.key, k.title
+    FROM kt_plugin_attempt a
+    JOIN kt_plugin_course c ON c.id = a.course_id
+    JOIN kt_plugin_student s ON s.id = a.student_id
+    JOIN kt_plugin_problem p ON p.id = a.problem_id
+    {TAG_JOIN} LEFT JOIN kt_plugin_skill k ON k.id = t.skill_id
+    LEFT JOIN kt_plugin_errorscore e ON e.attempt_id = a.id
+    LEFT JOIN kt_plugin_flag f ON f.attempt_id = a.id
+    LEFT JOIN kt_plugin_verdict v ON v.attempt_id = a.id
+    WHERE a.id IN """
+
+
+def read_answers(ids: Sequence[int]) -> dict[int, Row]:
+    """By id, in the order given, less any that was deleted meanwhile. The caller has checked who may see them."""
+    found: dict[int, Row] = {}
+    for *values, skill, key, title in sql.fetch(QUERY + sql.id_list(ids)):
+        if values[0] not in found:
+            flag = dict(zip(FLAG_COLUMNS, values[len(COLUMNS) :], strict=True))
+            found[values[0]] = dict(zip(COLUMNS, values, strict=False), tags={}, flag=flag["kind"] and Flag(**flag))
+        if skill:
+            found[values[0]]["tags"][skill] = SkillName(key, title or key)
+    for row, seconds in zip(found.values(), epoch_seconds(row["timestamp"] for row in found.values()), strict=True):
+        row.update(timestamp=from_epoch(seconds), scored=not row["pending"])
+        row["skills"] = sorted(skill.key for skill in row["tags"].values())
+    return {pk: found[pk] for pk in ids if pk in found}
+
+
+def add_mastery(rows: Sequence[Row]) -> None:
+    """Give each row its student's mastery of its skills."""
+    keys = {row["student_id"]: row["student"] for row in rows}
+    skills = {pk: name for row in rows for pk, name in row["tags"].items()}
+    states = sql.fetch(
+        f"""SELECT s.student_id, s.version_id, s.progress, v.provisional FROM kt_plugin_studentstate s
+        LEFT JOIN kt_plugin_modelversion v ON v.id = s.version_id WHERE s.student_id IN {sql.id_list(keys)}"""
+    )
+    untested = {None, *(version for _student, version, _packed, provisional in states if provisional)}
+    progress = Progress.unpack([state[:3] for state in states])
+    wanted = {(row["student_id"], skill) for row in rows for skill in row["tags"]}
+    cells = zip(progress.students.tolist(), progress.rows["skill"].tolist(), strict=True)
+    progress = progress.only(np.fromiter(map(wanted.__contains__, cells), bool))
+    found = {(student, each.skill): each for student, each in mastery_rows(progress, keys, skills, untested)}
+    for row in rows:
+        row["mastery"] = [found[row["student_id"], key] for key in row["skills"] if (row["student_id"], key) in found]
+
+
+class AnswerFilters(Ordered):
+    course = Key()
+    student = Key()
+    problem = Key()
+    skill = Key()
+    since = Moment("Answered at or after this time.", future=True)
+    until = Moment("Answered before this time.", future=True)
+
+
+def matching(model: Any, user: Any, query: Mapping[str, Any]) -> QuerySet[Any]:
+    """The attempts, or the flags or verdicts on attempts, that the user sees and that match `AnswerFilters`."""
+    scope.require_course(query)
+    via = "" if model is Attempt else "attempt__"
+    records = scope.filtered(
+        access.visible(model, user), query, since=f"{via}timestamp__gte", until=f"{via}timestamp__lt"
+    )
+    if "course" not in query:
+        return records
+    course = scope.taught_course(user, query["course"])
+    found: dict[str, Any] = {access.BY_COURSE[model]: course}
+    if "student" in query:
+        found[f"{via}student"] = scope.student_by_key(Student.objects.all(), course, query["student"])
+    if "problem" in query:
+        problems = Problem.objects.filter(curriculum=course.curriculum_id, hidden=False)
+        found[f"{via}problem"] = scope.by_key(problems, query["problem"], "problem")
+    if "skill" in query:
+        skills = Skill.objects.filter(curriculum=course.curriculum_id)
+        found[f"{via}problem__skills"] = scope.by_key(skills, query["skill"], "skill")
+    return records.filter(**found)
+
+
+def answers_page(request: Request, records: QuerySet[Any], query: Mapping[str, Any]) -> Row:
+    ids = rows_page(request, records, query)
+    return {**ids, "results": list(read_answers([row["pk"] for row in ids["results"]]).values())}
+
+
+def one_answer(model: Any, user: Any, id: str) -> Row:
+    pk = scope.by_id(access.visible(model, user).values_list("pk", flat=True), id)
+    if row := read_answers([pk]).get(pk):
+        return row
+    raise scope.missing(model, id, None)

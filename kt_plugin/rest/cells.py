@@ -1,0 +1,34 @@
+"""Pages of students by practised skills, which are not rows of a table: they are packed in the students' states."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from django.db.models import QuerySet
+
+from kt_plugin.models import Skill, Student, StudentState
+from kt_plugin.models.status import Status, has_status
+from kt_plugin.reports.mastery import Progress
+from kt_plugin.rest import limits
+from kt_plugin.rest.paging import Position
+
+
+def practised_cells(
+    students: QuerySet[Student], query: Mapping[str, Any], skills: Sequence[Skill] = ()
+) -> tuple[Progress, Position | None]:
+    """One page, by student's id and then skill's id, and its end if more may follow."""
+    limit, (last_student, last_skill) = query["limit"], query.get("cursor", (0, 0))
+    # Unfiltered, each state gives a row. One state more may be the cursor's, and another shows that a page follows.
+    window = limits.STATES_PER_PAGE if skills or "status" in query else limit + 2
+    states = StudentState.objects.filter(student__in=students, pk__gte=last_student).exclude(progress=b"")
+    found = list(states.order_by("pk").values_list("pk", "version", "progress")[:window])
+    progress = Progress.unpack(found)
+    wanted = (progress.students > last_student) | (progress.rows["skill"] > last_skill)
+    if skills:
+        wanted &= np.isin(progress.rows["skill"], [skill.pk for skill in skills])
+    if "status" in query:
+        wanted &= has_status(progress.rows, Status(query["status"]))
+    places = np.flatnonzero(wanted)
+    end = places[limit - 1] if len(places) > limit else -1 if len(found) == window else None
+    last = None if end is None else (progress.students.item(end), progress.rows["skill"].item(end))
+    return progress.only(places[:limit]), last

@@ -1,0 +1,167 @@
+"""Recording, reading, regrading and deleting attempts."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from django.utils.functional import SimpleLazyObject
+from rest_framework.request import Request
+from rest_framework.serializers import BooleanField, CharField, ChoiceField, FloatField, IntegerField, ListField
+
+from kt_plugin import access, limits
+from kt_plugin.models import Attempt, Course, Decision, FlagKind
+from kt_plugin.rest import scope
+from kt_plugin.rest.answers import AnswerFilters, Row, add_mastery, answers_page, matching, one_answer, read_answers
+from kt_plugin.rest.inputs import Input, Key, Moment, Number, SkillKeys, Switch, Text
+from kt_plugin.rest.operations import WithStatus, operation
+from kt_plugin.rest.paging import page_of
+from kt_plugin.rest.refusals import Refusal
+from kt_plugin.rest.resources.mastery import SkillMastery
+from kt_plugin.rest.shapes import Shape, Time
+from kt_plugin.services import recording
+from kt_plugin.services.recording import Answer, Recorded
+
+
+class Mark(Input):
+    correct = Switch("Give this or `score`.", allow_null=True)
+    score = Number(0, 1, "Partial credit. Only 1 counts as right.", allow_null=True)
+
+
+class NewAttempt(Mark):
+    course = Key("A course that you teach.", required=True)
+    student = Key("A new key enrols a student.", required=True)
+    problem = Key("Give this, or `skills`, or both. A new key creates a problem.", allow_null=True)
+    skills = SkillKeys("They tag the problem if it has no skills yet.", allow_null=True)
+    timestamp = Moment("By default, now.", allow_null=True)
+    duration = Number(-limits.MAX_DURATION, limits.MAX_DURATION, "In seconds.", allow_null=True)
+    attempt_number = Number(1, limits.MAX_COUNT, "More than 1 is a retry.", whole=True, allow_null=True)
+    hints = Number(0, limits.MAX_COUNT, "Hints taken before the answer.", whole=True, allow_null=True)
+    event_id = Key("Your id for the answer, unique in the course. It makes sending it again safe.", allow_null=True)
+    student_name = Text("Names a student who has no name yet.", allow_null=True)
+
+
+class AttemptFilters(AnswerFilters):
+    event_id = Key()
+    correct = Switch()
+    retry = Switch()
+
+
+class Raised(Shape):
+    kind = ChoiceField(FlagKind.values)
+    reason = CharField()
+
+
+class Answered(Shape):
+    """What an attempt and its flag have in common."""
+
+    id = IntegerField(help_text="The attempt's id, which its flag and its verdict share.")
+    course = CharField()
+    student = CharField()
+    student_name = CharField()
+    problem = CharField(allow_null=True, help_text="Null if the answer named only skills.")
+    skills = ListField(child=CharField(), help_text="The problem's skills, as they now stand.")
+    event_id = CharField(allow_null=True)
+    timestamp = Time(allow_null=True)
+    duration = FloatField(allow_null=True)
+    contextual_slip = FloatField(allow_null=True, help_text="Of a wrong answer, once two more have followed it.")
+    ml_slip = FloatField(allow_null=True, help_text="Of a wrong answer, if the model has learnt durations.")
+    bkfc = FloatField(allow_null=True, help_text="Of a wrong answer, if the model has learnt durations.")
+    verdict = ChoiceField(Decision.values, source="decision", allow_null=True)
+
+
+class StoredAttempt(Answered):
+    correct = BooleanField()
+    score = FloatField(allow_null=True, help_text="Partial credit. Null for full marks or none.")
+    attempt_number = IntegerField(allow_null=True)
+    hints = IntegerField(allow_null=True)
+    retry = BooleanField(help_text="A retry is kept, but is not evidence.")
+    probability = FloatField(allow_null=True, help_text="The chance of a right answer, predicted live before it.")
+    scored = BooleanField(help_text="False while the student's mastery has yet to take the attempt in.")
+    flag = Raised(allow_null=True)
+
+
+class Receipt(StoredAttempt):
+    created = BooleanField(help_text="False for a repeat of a stored event.")
+    skills_differ = BooleanField(help_text="The problem's `skills` are not those that were sent.")
+    mastery = SkillMastery(many=True, help_text="The student's mastery of the problem's skills, as it now stands.")
+
+
+class Receipts(Shape):
+    results = Receipt(many=True)
+
+
+@operation(Receipt, body=NewAttempt, statuses=(201, 200))
+def record_attempt(request: Request, body: dict[str, Any]) -> WithStatus:
+    """Store an answer, and get the new mastery and any flag.
+
+    A repeated `event_id` gives 200 and the stored attempt, or 409 if a value that was sent differs from it.
+    """
+    curricula = _curricula(request.user, [body])
+    if not curricula:
+        raise scope.missing(Course, body["course"], "course")
+    recorded = recording.record(Answer(**body), may_tag=_may_tag(request.user, curricula))
+    return WithStatus(_receipts([recorded])[0], 201 if recorded.created else 200)
+
+
+@operation(Receipts, body=NewAttempt, batch=True, statuses=(201, 200))
+def record_attempts(request: Request, body: list[dict[str, Any]]) -> WithStatus:
+    """Store up to 1,000 answers: all of them, or none. The status is 200 if none was new."""
+    curricula = _curricula(request.user, body)
+    for index, answer in enumerate(body):
+        if answer["course"] not in curricula:
+            raise Refusal([(index, scope.missing(Course, answer["course"], "course"))])
+    try:
+        stored = recording.record_batch([Answer(**each) for each in body], may_tag=_may_tag(request.user, curricula))
+    except recording.RefusedAnswer as refused:
+        raise Refusal([(refused.index, refused.cause)]) from None
+    return WithStatus({"results": _receipts(stored)}, 201 if any(each.created for each in stored) else 200)
+
+
+def _curricula(user: Any, answers: Sequence[dict[str, Any]]) -> dict[str, int]:
+    """By key, for those of the answers' courses that the user teaches."""
+    courses = access.visible(Course, user).filter(key__in={answer["course"] for answer in answers})
+    return dict(courses.values_list("key", "curriculum"))
+
+
+def _may_tag(user: Any, curricula: dict[str, int]) -> bool:
+    """Lazy, since the usual answer tags nothing and is spared the queries."""
+    lazy = SimpleLazyObject(lambda: all(access.may_change_curriculum(user, pk) for pk in set(curricula.values())))
+    return cast(bool, lazy)
+
+
+def _receipts(stored: Sequence[Recorded]) -> list[Row]:
+    ids = [recorded.attempt.pk for recorded in stored]
+    rows = read_answers(ids)
+    if gone := set(ids) - rows.keys():
+        raise scope.missing(Attempt, str(min(gone)), None)
+    add_mastery(list(rows.values()))
+    return [
+        {**rows[attempt.pk], "created": created, "skills_differ": differing_skills is not None}
+        for attempt, created, differing_skills in stored
+    ]
+
+
+@operation(page_of(StoredAttempt), query=AttemptFilters)
+def list_attempts(request: Request, query: dict[str, Any]) -> Row:
+    """The log, retries included."""
+    attempts = matching(Attempt, request.user, query)
+    attempts = scope.filtered(attempts, query, event_id="event_id", correct="correct", retry="retry")
+    return answers_page(request, attempts, query)
+
+
+@operation(StoredAttempt)
+def read_attempt(request: Request, id: str) -> Row:
+    """One attempt."""
+    return one_answer(Attempt, request.user, id)
+
+
+@operation(Receipt, body=Mark)
+def regrade(request: Request, id: str, body: dict[str, Any]) -> Row:
+    """Change an attempt's mark, and replay the student."""
+    attempt = recording.regrade(scope.by_id(access.visible(Attempt, request.user), id), **body)
+    return _receipts([Recorded(attempt, False, None)])[0]
+
+
+@operation(None, statuses=(204,))
+def delete_attempt(request: Request, id: str) -> None:
+    """Delete an attempt, with its flag and verdict, and replay the student."""
+    scope.by_id(access.visible(Attempt, request.user), id).delete()

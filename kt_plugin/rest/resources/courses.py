@@ -1,0 +1,123 @@
+"""Courses, and the curricula that they teach."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+from rest_framework.exceptions import PermissionDenied
+from rest_framework.request import Request
+from rest_framework.serializers import BooleanField, CharField, IntegerField
+
+from kt_plugin import access, models
+from kt_plugin.models import sql
+from kt_plugin.rest import scope
+from kt_plugin.rest.inputs import Input, Key, Switch, Text
+from kt_plugin.rest.operations import operation
+from kt_plugin.rest.paging import Ordered, page_of, rows_page
+from kt_plugin.rest.shapes import Shape, Time
+from kt_plugin.services import courses, versions
+from kt_plugin.services.edits import edit
+
+
+class CourseFilters(Ordered):
+    course = Key()
+    curriculum = Key()
+    archived = Switch("Unless a `course` is named, the default is false.")
+
+
+class CurriculumFilters(Ordered):
+    course = Key("The curriculum of this course.")
+    curriculum = Key()
+
+
+class NewCourse(Input):
+    key = Key(required=True)
+    title = Text()
+    curriculum = Key("One to share. By default, the course gets its own.", allow_null=True)
+
+
+class CourseEdit(Input):
+    title = Text()
+    archived = Switch()
+
+
+class CurriculumEdit(Input):
+    title = Text()
+    pinned = Switch("While it is pinned, no run replaces the active model.")
+
+
+class Course(Shape):
+    id = IntegerField()
+    key = CharField()
+    title = CharField()
+    curriculum = CharField(source="curriculum__key")
+    archived = BooleanField()
+    created_at = Time()
+
+
+class Curriculum(Shape):
+    id = IntegerField()
+    key = CharField()
+    title = CharField()
+    active_model = IntegerField(source="active_version", allow_null=True, help_text="An id. Null while defaults serve.")
+    pinned = BooleanField()
+    checked_at = Time(allow_null=True, help_text="When the nightly job last saw to it.")
+
+
+@operation(page_of(Course), query=CourseFilters)
+def list_courses(request: Request, query: dict[str, Any]) -> dict[str, Any]:
+    """The courses that you teach."""
+    wanted = query if "course" in query else {"archived": False, **query}
+    records = access.visible(models.Course, request.user)
+    records = scope.filtered(records, wanted, course="key", curriculum="curriculum__key", archived="archived")
+    return rows_page(request, records, query, *Course.columns())
+
+
+@operation(Course, body=NewCourse, statuses=(201,))
+def create_course(request: Request, body: dict[str, Any]) -> dict[str, Any]:
+    """Create a course, with you as its instructor. It takes the permission `kt_plugin.add_course`."""
+    if not access.may_create_course(request.user):
+        raise PermissionDenied(_("Creating a course takes a permission that you do not have."))
+    if "curriculum" in body:
+        body["curriculum"] = scope.by_key(access.joinable_curricula(request.user), body["curriculum"], "curriculum")
+    course = courses.create_course(**body, instructor=request.user.pk)
+    return scope.shown_by_id(models.Course.objects.all(), course.pk, Course)
+
+
+@operation(Course)
+def read_course(request: Request, id: str) -> dict[str, Any]:
+    """One course."""
+    return scope.shown_by_id(access.visible(models.Course, request.user), id, Course)
+
+
+@operation(Course, body=CourseEdit)
+def edit_course(request: Request, id: str, body: dict[str, Any]) -> dict[str, Any]:
+    """Retitle or archive a course."""
+    records = access.visible(models.Course, request.user)
+    edit(scope.by_id(records, id), body)
+    return scope.shown_by_id(records, id, Course)
+
+
+@operation(page_of(Curriculum), query=CurriculumFilters)
+def list_curricula(request: Request, query: dict[str, Any]) -> dict[str, Any]:
+    """The curricula of your courses."""
+    records = scope.filtered(scope.in_curriculum(models.Curriculum, request.user, query), query, curriculum="key")
+    return rows_page(request, records, query, *Curriculum.columns())
+
+
+@operation(Curriculum)
+def read_curriculum(request: Request, id: str) -> dict[str, Any]:
+    """One curriculum."""
+    return scope.shown_by_id(access.visible(models.Curriculum, request.user), id, Curriculum)
+
+
+@operation(Curriculum, body=CurriculumEdit)
+def edit_curriculum(request: Request, id: str, body: dict[str, Any]) -> dict[str, Any]:
+    """Retitle a curriculum, or pin or unpin its active model."""
+    records = access.visible(models.Curriculum, request.user)
+    curriculum = scope.by_id(records, id)
+    scope.require_change(request.user, curriculum.pk)
+    with sql.writing():
+        if "pinned" in body:
+            versions.set_pinned(curriculum.pk, body.pop("pinned"))
+        edit(curriculum, body)
+    return scope.shown_by_id(records, id, Curriculum)

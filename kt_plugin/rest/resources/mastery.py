@@ -1,0 +1,98 @@
+"""Mastery, and how it moved."""
+
+from typing import Any
+
+import numpy as np
+from django.utils.translation import gettext as _
+from rest_framework.request import Request
+from rest_framework.serializers import BooleanField, CharField, ChoiceField, FloatField, IntegerField
+
+from kt_plugin.errors import Conflict
+from kt_plugin.models import Course, Skill, Student
+from kt_plugin.models.status import Status
+from kt_plugin.reports.mastery import SkillName, history_of, mastery_rows, skill_names, untested_versions
+from kt_plugin.rest import scope
+from kt_plugin.rest.cells import practised_cells
+from kt_plugin.rest.inputs import Choice, Key, Switch
+from kt_plugin.rest.operations import operation
+from kt_plugin.rest.paging import Paged, page, page_of
+from kt_plugin.rest.shapes import Shape, Time
+
+
+class MasteryFilters(Paged):
+    course = Key()
+    student = Key()
+    skill = Key()
+    status = Choice(Status.values)
+    active = Switch("Only active students, or only inactive ones.")
+
+
+class HistoryFilters(Paged):
+    course = Key(required=True)
+    student = Key("By default, you.")
+    skill = Key()
+
+
+class SkillMastery(Shape):
+    student = CharField()
+    skill = CharField()
+    skill_title = CharField()
+    mastery = FloatField(help_text="The chance that the student knows the skill.")
+    status = ChoiceField(Status.values)
+    attempts = IntegerField(help_text="Retries are left out.")
+    right = IntegerField()
+    last_practised = Time(allow_null=True)
+    provisional = BooleanField(help_text="It rests on defaults, or on a model with too little data to be tested.")
+
+
+class Mastery(SkillMastery):
+    course = CharField()
+
+
+class MasteryStep(Shape):
+    attempt = IntegerField()
+    skill = CharField()
+    timestamp = Time(allow_null=True)
+    correct = BooleanField()
+    mastery = FloatField(help_text="Just after the attempt.")
+
+
+def _skill(course: Course, key: str) -> Skill:
+    return scope.by_key(Skill.objects.filter(curriculum=course.curriculum_id), key, "skill")
+
+
+@operation(page_of(Mastery), query=MasteryFilters)
+def list_mastery(request: Request, query: dict[str, Any]) -> dict[str, Any]:
+    """A row for each student and skill that they have practised. A student gets their own."""
+    course, students = scope.readable_students(request.user, query)
+    progress, last = practised_cells(
+        students, query, [_skill(course, query["skill"])] if course and "skill" in query else ()
+    )
+    people = Student.objects.filter(pk__in=np.unique(progress.students).tolist())
+    keys, courses = {}, {}
+    for pk, key, course_key in people.values_list("pk", "key", "course__key"):
+        keys[pk], courses[pk] = key, course_key
+    skills = Skill.objects.filter(pk__in=np.unique(progress.rows["skill"]).tolist()).values_list("pk", "key", "title")
+    names = {pk: SkillName(key, title or key) for pk, key, title in skills}
+    # A student may have been erased since their state was read.
+    progress = progress.only(np.isin(progress.students, list(keys)))
+    found = mastery_rows(progress, keys, names, untested_versions(progress.versions.values()))
+    columns = SkillMastery.columns()
+    rows = [{name: getattr(row, name) for name in columns} | {"course": courses[student]} for student, row in found]
+    return page(request, rows, last)
+
+
+@operation(page_of(MasteryStep), query=HistoryFilters)
+def list_history(request: Request, query: dict[str, Any]) -> dict[str, Any]:
+    """One student's mastery after each attempt, in the order answered. Retries move nothing, and are left out."""
+    student = scope.readable_student(request.user, query)
+    names = skill_names(student.course)
+    wanted = {_skill(student.course, query["skill"]).pk} if "skill" in query else names.keys()
+    steps = [step for step in history_of(student) if step.skill in wanted]
+    positions = [(step.attempt, step.skill) for step in steps]
+    if "cursor" in query and query["cursor"] not in positions:
+        raise Conflict(_("The history has been changed since the page before. Start again."), "cursor")
+    start = positions.index(query["cursor"]) + 1 if "cursor" in query else 0
+    end = start + query["limit"]
+    rows = [step._asdict() | {"skill": names[step.skill].key} for step in steps[start:end]]
+    return page(request, rows, positions[end - 1] if end < len(steps) else None)

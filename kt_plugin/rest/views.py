@@ -1,0 +1,79 @@
+"""The one DRF view. It takes the host's authentication, and sets every other policy itself."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO, Any
+
+from django.utils.cache import add_never_cache_headers
+from django.utils.translation import gettext as _
+from rest_framework import exceptions
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import BaseParser
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.settings import api_settings
+from rest_framework.views import APIView
+
+from kt_plugin import access
+from kt_plugin.rest import limits
+from kt_plugin.rest.operations import find_operation
+from kt_plugin.rest.refusals import TooLarge, respond_to
+
+
+class Parser(BaseParser):
+    media_type = "application/json"
+
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
+        body = stream.read(limits.BODY_BYTES + 1)
+        if len(body) > limits.BODY_BYTES:
+            raise TooLarge(_("The body is over %d bytes.") % limits.BODY_BYTES)
+        try:
+            # NaN and Infinity get through, to be refused by the name of their field.
+            return json.loads(body)
+        except RecursionError:
+            raise exceptions.ParseError(_("The body is nested too deeply.")) from None
+        except ValueError as error:
+            raise exceptions.ParseError(_("The body is not JSON: %s") % error) from None
+
+
+class Renderer(JSONRenderer):
+    # An error may repeat a name that holds half of a character, which UTF-8 cannot carry.
+    ensure_ascii = compact = strict = True
+
+
+class AlwaysJSON(DefaultContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class Endpoint(APIView):
+    parser_classes = [Parser]
+    renderer_classes = [Renderer]
+    content_negotiation_class: Any = AlwaysJSON
+    versioning_class = None
+
+    def __init__(self, operations: Mapping[str, str]) -> None:
+        super().__init__()
+        for method, name in operations.items():
+            setattr(self, method, find_operation(name))
+        self.http_method_names = [*operations, *(["head"] if "get" in operations else [])]
+
+    def get_authenticators(self) -> list[Any]:
+        classes: Sequence[Any] = api_settings.DEFAULT_AUTHENTICATION_CLASSES
+        return [authenticator() for authenticator in classes]
+
+    def check_permissions(self, request: Request) -> None:
+        """Beyond signing in, each operation starts from the records that `access` gives the user."""
+        if not access.is_signed_in(request.user):
+            self.permission_denied(request)
+
+    def check_throttles(self, request: Request) -> None:
+        limits.REQUESTS_PER_USER.spend(request.user.pk)
+
+    def get_exception_handler(self) -> Callable[..., Any]:
+        return respond_to
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        # A cache in front of the host does not know that a token makes the answer private.
+        add_never_cache_headers(response)
+        return super().finalize_response(request, response, *args, **kwargs)
