@@ -82,9 +82,18 @@ def may_change_curriculum(user: Any, curriculum: Curriculum | int) -> bool:
     return _has_permission(user, "change_shared_curriculum") or not courses.exclude(theirs).exists()
 
 
+def may_change_shared_curricula(user: Any) -> bool:
+    return is_superuser(user) or _has_permission(user, "change_shared_curriculum")
+
+
+def sees_whole_curriculum(user: Any, curriculum: Curriculum | int) -> bool:
+    """Whether every course on it is the user's, so that its training counts tell of nobody else's."""
+    return not Course.objects.filter(curriculum=curriculum).exclude(pk__in=visible(Course, user).values("pk")).exists()
+
+
 def joinable_curricula(user: Any) -> QuerySet[Curriculum]:
     """Those on which the user may put a course. With the further permission, that is any."""
-    if is_superuser(user) or _has_permission(user, "change_shared_curriculum"):
+    if may_change_shared_curricula(user):
         return Curriculum.objects.all()
     theirs = visible(Curriculum, user)
     return theirs.filter(pk__in=[pk for pk in theirs.values_list("pk", flat=True) if may_change_curriculum(user, pk)])

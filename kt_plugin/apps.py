@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
@@ -10,7 +12,13 @@ class KTPluginConfig(AppConfig):
     def ready(self) -> None:
         from kt_plugin import checks, receivers
         from kt_plugin.services import workers
+        from kt_plugin.sources import checks as mapping_checks
+        from kt_plugin.sources import following
 
+        # Also for a host whose admin does not autodiscover.
+        import_module("kt_plugin.admin")
         checks.register()
+        mapping_checks.register()
         receivers.connect()
+        following.connect()
         workers.remember_host_app()

@@ -7,10 +7,17 @@ To add a page:
    A `KTError` that escapes from a POST is shown as a message on the page that the user came from.
 2. Add it to `COURSE_PAGES` in `urls.py`. Patterns there come after the course's id, and take primary keys, not keys.
 3. Extend `kt_plugin/page.html`, filling the blocks `name` (the title), `heading`, `lead`, `actions` and `page`.
-   Include `parts/fields.html` for a form and `parts/pager.html` for a list. `kt.css` has the
-   components, and `kt.js` the few behaviours. There is no inline script or style, so a strict policy allows it all.
+   Include `parts/fields.html` for a form and `parts/pager.html` for a list. `kt.css` has the components, and `kt.js`
+   the few behaviours. There is no inline script or style, so a strict content security policy allows it all.
 4. Link with `{% kt_url "name" course.pk %}` from `{% load kt_pages %}`, or with `page_url` and `redirect_to` in
    Python. They stay on the mount that served the request.
 
 This module is loaded with Django, so it must not import the views, which load numpy.
 """
+
+from django.apps import apps
+
+if apps.is_installed("django.contrib.admin"):
+    from kt_plugin.admin.registry import register
+
+    register()

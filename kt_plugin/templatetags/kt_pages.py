@@ -4,11 +4,20 @@ from typing import Any
 
 from django import template
 from django.urls import NoReverseMatch
+from django.utils.html import format_html
 
+from kt_plugin.admin import charts, wording
 from kt_plugin.admin.navigation import TABS, Tab, current_tab
 from kt_plugin.admin.pages import page_url
+from kt_plugin.reports.classroom import still_updating
+from kt_plugin.reports.mastery import untested_versions
 
 register = template.Library()
+
+for name in ("percent", "chance", "mastery", "points", "evidence", "reason", "duration"):
+    register.filter(f"kt_{name}", getattr(wording, name))
+for name in ("status_bar", "share_bar", "push_bar", "key_mark"):
+    register.simple_tag(getattr(charts, name), name=f"kt_{name}")
 
 
 @register.simple_tag(takes_context=True)
@@ -25,3 +34,34 @@ def kt_url(context: Any, name: str, *args: Any) -> str:
 def kt_tabs(context: Any) -> list[Tab]:
     current = current_tab(context.request.resolver_match.route)
     return [Tab(kt_url(context, name, context["course"].pk), label, name == current) for name, label in TABS.items()]
+
+
+@register.simple_tag
+def kt_status(status: str) -> str:
+    return format_html(
+        '<span class="kt-status"><i class="kt-{}" aria-hidden="true">{}</i>{}</span>',
+        *(status, wording.SYMBOLS[status], wording.LABELS[status]),
+    )
+
+
+@register.simple_tag(takes_context=True)
+def kt_sort(context: Any, order: str, label: str) -> str:
+    """A column's heading, as a link that sorts by it."""
+    query = context.request.GET.copy()
+    query.pop("page", None)
+    query["sort"] = order
+    current = "true" if context["sort"] == order else "false"
+    return format_html('<a class="kt-sort" href="?{}" aria-current="{}">{}</a>', query.urlencode(), current, label)
+
+
+@register.inclusion_tag("kt_plugin/parts/caveats.html", takes_context=True)
+def kt_caveats(context: Any) -> dict[str, Any]:
+    """Says when the course's results are provisional, or still being updated."""
+    course = context["course"]
+    version = course.curriculum.active_version_id
+    return {
+        "untrained": version is None,
+        "provisional": version in untested_versions([version]),
+        "updating": still_updating(course),
+        "health": kt_url(context, "health", course.pk),
+    }

@@ -1,0 +1,105 @@
+"""Students by skills."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.http import HttpRequest, HttpResponseBase
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
+
+from kt_plugin.admin import listing, wording
+from kt_plugin.admin.pages import course_page, page_url, render
+from kt_plugin.models import Course
+from kt_plugin.reports.classroom import Classroom, Standing
+
+STUDENTS_SHOWN = 40
+SKILLS_SHOWN = 120
+# Up to this many columns have room for level headings and a figure in each cell.
+ROOMY = 10
+
+
+@course_page
+def grid(request: HttpRequest, course: Course) -> HttpResponseBase:
+    room, hidden = Classroom(course), "hide" in request.GET
+    wanted = listing.searched(request, "skills").casefold()
+    skills = [skill for skill in room.begun if wanted in room.skills[skill].title.casefold()]
+    # With names hidden, alphabetical order would still tell a class who is who.
+    orders = ["mastered" if hidden else "name", "mastered", "help", *map(str, room.begun)]
+    sort = listing.chosen(request, "sort", orders)
+    places = listing.matching(room, _sorted(room, sort, hidden), "" if hidden else listing.searched(request))
+    if listing.wants_csv(request):
+        header = ("student", "student_name", *(room.skills[skill].title for skill in skills))
+        return listing.download(course, "grid", [header], _csv_rows(room, places, skills))
+    page, columns = listing.paged(request, places, STUDENTS_SHOWN), listing.paged(request, skills, SKILLS_SHOWN, "part")
+    cells = Cells(list(columns), roomy=len(columns) <= ROOMY)
+    rows = []
+    for place in page:
+        student = room.students[place]
+        answers = None if hidden else page_url(request, "answers", course.pk, student.pk)
+        rows.append((student, room.by_student[place], cells.row(Standing.of(room.rows_of(place)), answers)))
+    context = {
+        "room": room,
+        "page": page,
+        "columns": columns,
+        "skills": [(skill, room.skills[skill].title, room.by_skill[skill]) for skill in columns],
+        "unbegun": len(room.skills) - len(room.begun),
+        "rows": rows,
+        "roomy": cells.roomy,
+        "hidden": hidden,
+        "sort": sort,
+    }
+    return render(request, "kt_plugin/grid.html", context)
+
+
+def _sorted(room: Classroom, sort: str, hidden: bool) -> list[int]:
+    places = list(range(len(room.students))) if hidden else room.by_name
+    if sort == "name":
+        return places
+    if sort == "mastered":
+        return sorted(places, key=lambda place: (-room.by_student[place].mastered, -room.by_student[place].close))
+    if sort == "help":
+        return sorted(places, key=lambda place: -room.by_student[place].needs_help)
+    ranks = {
+        place: (wording.URGENT_FIRST.index(standing.status), standing.mastery)
+        for place, standing in room.on_skill(int(sort)).items()
+    }
+    return sorted(places, key=lambda place: ranks.get(place, (len(wording.URGENT_FIRST), 0)))
+
+
+def _csv_rows(room: Classroom, places: list[int], skills: list[int]) -> Iterator[list[Any]]:
+    labels = {status: str(label) for status, label in wording.LABELS.items()}
+    for place in places:
+        statuses = {standing.skill: standing.status.value for standing in Standing.of(room.rows_of(place))}
+        cells = (labels[statuses.get(skill, wording.NOT_STARTED)] for skill in skills)
+        yield [room.students[place].key, room.students[place].name, *cells]
+
+
+class Cells:
+    """Writes a row's cells. A template would take a second over the thousands on a page."""
+
+    def __init__(self, skills: list[int], roomy: bool) -> None:
+        self.skills, self.roomy = skills, roomy
+        self.labels = {status: escape(label) for status, label in wording.LABELS.items()}
+        self.judged = escape(_("%(status)s: mastery %(mastery)s, %(right)d of %(answers)d right"))
+        self.unjudged = escape(_("%(status)s: %(right)d of %(answers)d right"))
+        self.percents = [escape(wording.percent(points / 100)) for points in range(101)]
+
+    def row(self, standings: list[Standing], answers_url: str | None) -> SafeString:
+        by_skill = {standing.skill: standing for standing in standings}
+        return mark_safe("".join([self._cell(by_skill.get(skill), answers_url) for skill in self.skills]))
+
+    def _cell(self, standing: Standing | None, answers_url: str | None) -> str:
+        status = standing.status.value if standing else wording.NOT_STARTED
+        shown, words = wording.SYMBOLS[status], str(self.labels[status])
+        if standing:
+            mastery = self.percents[wording.whole_points(standing.mastery)]
+            facts = {"status": words, "mastery": mastery, "right": standing.right, "answers": standing.attempts}
+            words = (self.unjudged if status == "too_early" else self.judged) % facts
+            if self.roomy and status != "too_early":
+                shown += f" <small>{mastery}</small>"
+        if standing and answers_url:
+            # The row's own link serves the keyboard, which could not cross thousands of stops.
+            link = f'href="{answers_url}?skill={standing.skill}" tabindex="-1"'
+            return f'<td class="kt-{status}" title="{words}"><a {link} aria-label="{words}">{shown}</a></td>'
+        return f'<td class="kt-{status}" title="{words}"><span role="img" aria-label="{words}">{shown}</span></td>'

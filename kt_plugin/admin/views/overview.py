@@ -1,0 +1,41 @@
+"""How is my class?"""
+
+from django.http import HttpRequest, HttpResponse
+
+from kt_plugin.admin.pages import course_page, render
+from kt_plugin.models import Course
+from kt_plugin.reports import flag_queue, problems
+from kt_plugin.reports.classroom import QUIET_DAYS, Classroom, still_updating
+
+SHOWN = 6
+FLAGS_SHOWN = 4
+
+
+@course_page
+def overview(request: HttpRequest, course: Course) -> HttpResponse:
+    room = Classroom(course)
+    reteach, in_need, absent, quiet = room.to_reteach(), room.needing_help(), room.not_started(), room.gone_quiet()
+    needs = [(place, need) for place in in_need[:SHOWN] if (need := room.greatest_need(place))]
+    flags = flag_queue.waiting_flags(course)
+    context = {
+        "room": room,
+        "has_answers": len(absent) < len(room.students),
+        "updating": still_updating(course),
+        "latest": max(room.students, key=lambda student: student.last_time or 0, default=None),
+        "untagged": problems.untagged(problems.problems_of(course)).count(),
+        "reteach": [(skill, room.skills[skill].title, room.by_skill[skill]) for skill in reteach[:SHOWN]],
+        "reteach_count": len(reteach),
+        "needs": [
+            (room.students[place], need, room.skills[need.skill].title, room.by_student[place].needs_help - 1)
+            for place, need in needs
+        ],
+        "need_count": len(in_need),
+        "absent": [room.students[place] for place in absent[:SHOWN]],
+        "absent_count": len(absent),
+        "quiet": [room.students[place] for place in quiet[:SHOWN]],
+        "quiet_count": len(quiet),
+        "quiet_days": QUIET_DAYS,
+        "flags": flag_queue.with_context(flags, list(flags.values_list("pk", flat=True)[:FLAGS_SHOWN])),
+        "flag_count": flags.count(),
+    }
+    return render(request, "kt_plugin/overview.html", context)

@@ -1,0 +1,169 @@
+"""One student: their skills, the answers behind them, and a summary for home."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import Count, F, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.utils import formats
+from django.utils.translation import gettext as _
+
+from kt_plugin.admin import charts, listing, wording
+from kt_plugin.admin.pages import course_page, render
+from kt_plugin.admin.views.students import find_student
+from kt_plugin.models import Attempt, Course, Decision, Skill, Student
+from kt_plugin.reports.carelessness import rates_by_student, standing_flags
+from kt_plugin.reports.classroom import Standing, Tally, still_updating
+from kt_plugin.reports.mastery import MasteryStep, Progress, history_of, mastery_of
+from kt_plugin.reports.predictions import predict_skills
+from kt_plugin.reports.problems import TAGS
+from kt_plugin.reports.recommendations import recommend
+
+SKILLS_SHOWN = 12
+SUGGESTED = 3
+LATEST_SHOWN = 8
+# As many as fit on one sheet, with long titles.
+SUMMARY_SKILLS = 18
+# A chart's width and height, and the answers that it has room for.
+SMALL, LARGE = (340, 130, 30), (1100, 220, 120)
+
+
+def _standings(course: Course, student: Student) -> list[tuple[Skill, Standing]]:
+    """The most urgent first."""
+    skills = Skill.objects.filter(curriculum=course.curriculum_id).in_bulk()
+    standings = [standing for standing in Standing.of(Progress.of([student.pk]).rows) if standing.skill in skills]
+    standings.sort(key=lambda s: (wording.URGENT_FIRST.index(s.status), not s.is_stuck, s.mastery))
+    return [(skills[standing.skill], standing) for standing in standings]
+
+
+def _tally(standings: list[tuple[Skill, Standing]]) -> Tally:
+    counts = Counter(standing.status.value for _skill, standing in standings)
+    return Tally(*(counts[status] for status in Tally._fields))
+
+
+def _histories(student: Student) -> dict[int, list[MasteryStep]]:
+    by_skill = defaultdict(list)
+    for step in history_of(student):
+        by_skill[step.skill].append(step)
+    return by_skill
+
+
+def _flagged(course: Course, student: Student) -> set[int]:
+    return set(standing_flags(course).filter(student=student).values_list("pk", flat=True))
+
+
+def _trail(history: list[MasteryStep], flagged: set[int], size: tuple[int, int, int]) -> str:
+    width, height, room = size
+    if not (shown := history[-room:]):
+        return ""
+
+    def caption(step: MasteryStep, number: int) -> str:
+        return formats.date_format(step.timestamp, "M j") if step.timestamp else _("Answer %d") % number
+
+    marks = [(s.mastery, "flagged" if s.attempt in flagged else "right" if s.correct else "wrong") for s in shown]
+    ends = (caption(shown[0], len(history) - len(shown) + 1), caption(shown[-1], len(history)))
+    return charts.mastery_trail(marks, ends, width, height)
+
+
+def _newest_first(student: Student) -> QuerySet[Attempt]:
+    attempts = Attempt.objects.filter(student=student).select_related("problem", "flag", "verdict")
+    return attempts.order_by(F("timestamp").desc(nulls_last=True), "-pk")
+
+
+def _answer_table(attempts: Iterable[Attempt], mastery: dict[int, float] | None = None) -> dict[str, Any]:
+    rows = [(attempt, (mastery or {}).get(attempt.pk)) for attempt in attempts]
+    return {
+        "answers": rows,
+        "has_times": any(attempt.timestamp for attempt, _mastery in rows),
+        "has_durations": any((attempt.duration or 0) > 0 for attempt, _mastery in rows),
+    }
+
+
+@course_page
+def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
+    record = find_student(course, pk)
+    standings = _standings(course, record)
+    if listing.wants_csv(request):
+        header = ("skill", "skill_title", "status", "mastery", "attempts", "right", "last_answer")
+        cells = (
+            (skill.key, str(skill), s.status.value, listing.rounded(s.mastery), s.attempts, s.right, s.last_answer)
+            for skill, s in standings
+        )
+        return listing.download(course, f"student-{pk}", [header], cells)
+    page, histories, flagged = (
+        listing.paged(request, standings, SKILLS_SHOWN),
+        _histories(record),
+        _flagged(course, record),
+    )
+    chances = predict_skills(course, [record], [skill for skill, _standing in page])
+    suggestions = recommend(course, record, SUGGESTED)
+    changes = [abs(part.change) for each in suggestions for part in each.prediction.explanation.contributions]
+    context = {
+        "student": record,
+        "page": page,
+        "cards": [
+            (skill, standing, chance, _trail(histories[skill.pk], flagged, SMALL))
+            for (skill, standing), chance in zip(page, chances, strict=True)
+        ],
+        "suggestions": suggestions,
+        "widest": max([0.1, *changes]),
+        "rate": rates_by_student(course).get(pk),
+        **_answer_table(_newest_first(record)[:LATEST_SHOWN]),
+    }
+    return render(request, "kt_plugin/student.html", context)
+
+
+@course_page
+def answers(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
+    record, context = find_student(course, pk), dict[str, Any]()
+    attempts, mastery = _newest_first(record), {}
+    if skill_id := listing.given_id(request, "skill"):
+        skill = get_object_or_404(Skill, curriculum=course.curriculum_id, pk=skill_id)
+        attempts = attempts.filter(problem__in=TAGS.filter(skill=skill).values("problem"))
+        history = _histories(record)[skill_id]
+        mastery = {step.attempt: step.mastery for step in history}
+        standing = dict(_standings(course, record)).get(skill)
+        context = {"skill": skill, "standing": standing, "trail": _trail(history, _flagged(course, record), LARGE)}
+    if listing.wants_csv(request):
+        return listing.download(course, f"student-{pk}-answers", _answer_rows(attempts))
+    page = listing.paged(request, attempts)
+    context |= {"student": record, "page": page, **_answer_table(page, mastery)}
+    return render(request, "kt_plugin/answers.html", context)
+
+
+def _answer_rows(attempts: QuerySet[Attempt]) -> Iterator[tuple[Any, ...]]:
+    yield "timestamp", "problem", "score", "retry", "duration", "flag", "verdict"
+    for each in attempts.iterator():
+        flag, verdict = getattr(each, "flag", None), getattr(each, "verdict", None)
+        review = (flag and flag.kind, verdict and verdict.decision)
+        yield each.timestamp, str(each.problem), each.mark, int(each.retry), each.duration, *review
+
+
+@course_page
+def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
+    record = find_student(course, pk)
+    standings = shown = _standings(course, record)
+    if "all" not in request.GET:
+        shown = sorted(standings, key=lambda row: (bool(row[1].last_answer), row[1].last_answer, row[1].attempts))
+        shown = shown[-SUMMARY_SKILLS:]
+    context = {
+        "student": record,
+        "tally": _tally(standings),
+        "rows": sorted(shown, key=lambda row: (list(wording.LABELS).index(row[1].status), row[0].pk)),
+        "is_early": any(row.provisional for row in mastery_of(course, [record])) or still_updating(course),
+        "left_out": len(standings) - len(shown),
+        "is_long": len(standings) > SUMMARY_SKILLS,
+        "has_times": any(standing.last_answer for _skill, standing in shown),
+    }
+    if "flags" in request.GET:
+        flags = standing_flags(course).filter(student=record)
+        context["flags"] = {
+            "confirmed": flags.filter(attempt__verdict__decision=Decision.CONFIRMED).count(),
+            "slip": 0,
+            "rushed": 0,
+            **dict(flags.values_list("kind").annotate(Count("pk"))),
+            "wrong": record.attempts.filter(correct=False, retry=False).count(),
+        }
+    return render(request, "kt_plugin/summary.html", context)

@@ -1,0 +1,64 @@
+"""How statuses and figures are put to a teacher, the same on every page."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from kt_plugin.models.status import Status
+from kt_plugin.reports.classroom import Standing
+
+NOT_STARTED = "not_started"
+# Best first. Each has a symbol, so that colour is never the only sign.
+LABELS: dict[str, Any] = {
+    **{status.value: status.label for status in reversed(Status)},
+    NOT_STARTED: gettext_lazy("Not started"),
+}
+SYMBOLS = {"mastered": "✓", "close": "◐", "needs_help": "!", "too_early": "…", NOT_STARTED: "·"}
+# The order in which a teacher wants to hear of them.
+URGENT_FIRST = ["needs_help", "close", "mastered", "too_early", NOT_STARTED]
+WORRYING_RUN = 3
+
+
+def percent(share: float) -> str:
+    return _("%d%%") % round(100 * share)
+
+
+def chance(probability: float) -> str:
+    """Never 0 or 100: the models are not certain of anything."""
+    return percent(min(max(probability, 0.01), 0.99))
+
+
+def mastery(estimate: float) -> str:
+    """Rounded down, so that a figure never claims a status that it falls short of."""
+    return percent(whole_points(estimate) / 100)
+
+
+def whole_points(estimate: float) -> int:
+    return int(100 * estimate + 1e-6)
+
+
+def points(change: float) -> str:
+    """A change in a chance, in percentage points."""
+    return f"{round(100 * change):+d}".replace("+0", "0").replace("-", "\N{MINUS SIGN}")
+
+
+def evidence(standing: Standing) -> str:
+    return _("%(right)d of %(answers)d right") % {"right": standing.right, "answers": standing.attempts}
+
+
+def reason(standing: Standing) -> str:
+    if WORRYING_RUN <= standing.wrong_in_a_row < standing.attempts:
+        return _("%(evidence)s, the last %(run)d wrong") % {
+            "evidence": evidence(standing),
+            "run": standing.wrong_in_a_row,
+        }
+    return evidence(standing)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return _("under 1 s")
+    if seconds < 100:
+        return _("%d s") % round(seconds)
+    return _("%d min") % round(seconds / 60) if seconds < 6000 else _("%d h") % round(seconds / 3600)

@@ -1,0 +1,73 @@
+"""How a course's students have done on each problem."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+
+from kt_plugin.models import Attempt, Course, Problem, Skill
+from kt_plugin.models.versions import load_model_or_defaults
+
+TAGS: Any = Problem.skills.through.objects
+# With fewer answers, a share right says too little to rank a problem by.
+ENOUGH_ANSWERS = 5
+
+
+class Results(NamedTuple):
+    """Retries are left out."""
+
+    answers: int = 0
+    right: int = 0
+
+    @property
+    def share(self) -> float | None:
+        return self.right / self.answers if self.answers else None
+
+
+class ProblemRow(NamedTuple):
+    problem: Problem
+    skills: list[Skill]
+    results: Results
+    usual_seconds: float | None
+
+
+def problems_of(course: Course) -> QuerySet[Problem]:
+    return Problem.objects.filter(curriculum=course.curriculum_id, hidden=False)
+
+
+def untagged(problems: QuerySet[Problem]) -> QuerySet[Problem]:
+    return problems.filter(~Exists(TAGS.filter(problem=OuterRef("pk"))))
+
+
+def tagged_with(problems: QuerySet[Problem], skill: int) -> QuerySet[Problem]:
+    return problems.filter(pk__in=TAGS.filter(skill=skill).values("problem"))
+
+
+def results_on(course: Course, problems: QuerySet[Problem] | Sequence[int]) -> dict[int, Results]:
+    """By the id of each problem that the course has answered."""
+    attempts = Attempt.objects.filter(problem__in=problems, course=course, retry=False)
+    counts = attempts.values_list("problem").annotate(answers=Count("*"), right=Count("correct", Q(correct=True)))
+    return {problem: Results(answers, right) for problem, answers, right in counts}
+
+
+def hardest_first(course: Course, problems: QuerySet[Problem]) -> list[int]:
+    """The ids of those with enough answers."""
+    ranked = [
+        (r.share, -r.answers, pk) for pk, r in results_on(course, problems).items() if r.answers >= ENOUGH_ANSWERS
+    ]
+    return [pk for *_rank, pk in sorted(ranked)]
+
+
+def problem_rows(course: Course, ids: Sequence[int]) -> list[ProblemRow]:
+    """For a page's worth of ids, in their order."""
+    problems, results = problems_of(course).in_bulk(ids), results_on(course, ids)
+    skills = defaultdict(list)
+    for tag in TAGS.filter(problem__in=ids).select_related("skill").order_by("skill"):
+        skills[tag.problem_id].append(tag.skill)
+    usual = load_model_or_defaults(course.curriculum.active_version_id).usual_duration(ids).tolist()
+    return [
+        ProblemRow(problems[pk], skills[pk], results.get(pk, Results()), seconds if seconds > 0 else None)
+        for pk, seconds in zip(ids, usual, strict=True)
+        if pk in problems
+    ]
