@@ -22,6 +22,10 @@ class Options:
     OVERDUE_HOURS: float = 48
     ADMIN_SITE: str | None = "django.contrib.admin.site"
     SOURCES: Sequence[Mapping[str, Any]] = ()
+    COURSES: Sequence[Mapping[str, Any]] = ()
+    INSTRUCTORS: Sequence[Mapping[str, Any]] = ()
+    ROSTER: Sequence[Mapping[str, Any]] = ()
+    PROBLEMS: Sequence[Mapping[str, Any]] = ()
 
 
 OPTION_NAMES = [field.name for field in fields(Options)]

@@ -1,6 +1,7 @@
 """The Celery tasks. Each is idempotent, and none needs a result backend."""
 
 from datetime import time
+from typing import Any
 
 from celery import current_app, shared_task
 from celery.schedules import crontab
@@ -9,6 +10,7 @@ from kt_plugin.conf import options
 from kt_plugin.services import leases, rebuilding, training
 from kt_plugin.services import nightly as nightly_job
 from kt_plugin.services.importing import staging
+from kt_plugin.sources import backfill
 
 
 @shared_task(name="kt_plugin.nightly", ignore_result=True)
@@ -42,6 +44,11 @@ def replay_students(students: list[int], compiled: bool) -> None:
 @shared_task(name="kt_plugin.run_upload", ignore_result=True)
 def run_upload(upload_id: int, job: int, language: str | None) -> None:
     staging.run_upload(upload_id, job, language)
+
+
+@shared_task(name="kt_plugin.reconcile", ignore_result=True)
+def reconcile(mapping: str | None = None, bookmark: dict[str, Any] | None = None) -> None:
+    backfill.reconcile(mapping, bookmark)
 
 
 if nightly_at := options().NIGHTLY_AT:

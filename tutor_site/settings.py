@@ -89,4 +89,36 @@ LOGGING = {
 
 KT_PLUGIN = {
     "NIGHTLY_AT": "02:30",
+    "SOURCES": [
+        {
+            "model": "practice.Answer",
+            "course": "section.key",
+            "student": "user",
+            "problem": "question.key",
+            "correct": "correct",
+            "timestamp": "answered_at",
+            "duration": "took",
+        }
+    ],
+    "COURSES": [
+        {
+            "model": "practice.Section",
+            "course": "key",
+            "title": "title",
+            "curriculum": "unit.key",
+            "curriculum_title": "unit.title",
+        }
+    ],
+    "INSTRUCTORS": [{"model": "practice.Section", "course": "key", "user": "teachers"}],
+    "ROSTER": [{"model": "practice.Section", "course": "key", "student": "students"}],
+    "PROBLEMS": [
+        {
+            "model": "practice.Question",
+            "curriculum": "unit.key",
+            "problem": "key",
+            "title": "text",
+            "skills": "topics.key",
+            "skill_title": "topics.title",
+        }
+    ],
 }

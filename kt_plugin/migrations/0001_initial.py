@@ -45,6 +45,8 @@ class Migration(migrations.Migration):
                     "event_id",
                     kt_plugin.models.fields.KeyField(blank=True, max_length=600, null=True, verbose_name="event id"),
                 ),
+                ("origin", kt_plugin.models.fields.KeyField(editable=False, max_length=600, null=True)),
+                ("origin_digest", models.BigIntegerField(editable=False, null=True)),
                 (
                     "probability",
                     models.FloatField(editable=False, null=True, verbose_name="predicted before the answer"),
@@ -487,6 +489,38 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Listing",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("mapping", models.CharField(max_length=150)),
+                ("row", models.CharField(max_length=255)),
+                (
+                    "course",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="kt_plugin.course"
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "student",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="kt_plugin.student"
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="FormerKey",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -795,6 +829,10 @@ class Migration(migrations.Migration):
             model_name="student",
             constraint=models.UniqueConstraint(fields=("course", "user"), name="kt_student_user"),
         ),
+        migrations.AddIndex(
+            model_name="listing",
+            index=models.Index(fields=["mapping", "row"], name="kt_listing_row"),
+        ),
         migrations.AddConstraint(
             model_name="formerkey",
             constraint=models.UniqueConstraint(fields=("course", "key"), name="kt_former_key"),
@@ -810,6 +848,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="attempt",
             constraint=models.UniqueConstraint(fields=("course", "event_id"), name="kt_attempt_event"),
+        ),
+        migrations.AddConstraint(
+            model_name="attempt",
+            constraint=models.UniqueConstraint(fields=("origin",), name="kt_attempt_origin"),
         ),
         migrations.AddIndex(
             model_name="flag",

@@ -3,6 +3,7 @@
 from kt_plugin.models.attempts import Attempt, Pending
 from kt_plugin.models.carelessness import Decision, ErrorScore, Flag, FlagKind, Verdict
 from kt_plugin.models.content import Curriculum, Problem, Skill
+from kt_plugin.models.host import Listing
 from kt_plugin.models.imports import (
     Change,
     Import,
@@ -30,6 +31,7 @@ __all__ = [
     "Import",
     "ImportKind",
     "ImportLock",
+    "Listing",
     "ModelVersion",
     "Overlap",
     "Pending",

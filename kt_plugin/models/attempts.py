@@ -87,6 +87,9 @@ class Attempt(models.Model):
     imported_by = models.ForeignKey(
         "Import", null=True, on_delete=models.SET_NULL, related_name="attempts", editable=False, db_constraint=False
     )
+    # The source and row of the host that it mirrors, and a digest of that row's values as they were last read.
+    origin = KeyField(null=True, editable=False)
+    origin_digest = models.BigIntegerField(null=True, editable=False)
 
     # Written by scoring alone.
     probability = models.FloatField(_("predicted before the answer"), null=True, editable=False)
@@ -98,7 +101,10 @@ class Attempt(models.Model):
     class Meta:
         verbose_name = _("attempt")
         verbose_name_plural = _("attempts")
-        constraints = [models.UniqueConstraint(fields=["course", "event_id"], name="kt_attempt_event")]
+        constraints = [
+            models.UniqueConstraint(fields=["course", "event_id"], name="kt_attempt_event"),
+            models.UniqueConstraint(fields=["origin"], name="kt_attempt_origin"),
+        ]
         indexes = [
             models.Index(fields=["student", "pending"], name="kt_attempt_student"),
             # Gives a course's share right on a problem without reading the rows.

@@ -1,6 +1,9 @@
-"""How the schema tells the services, which it may not import, that the log changed without a `post_save`."""
+"""How a layer tells those above it, which it may not import, that they have work to do."""
 
 from django.dispatch import Signal
 
 # students: the ids of those whose attempts were edited, deleted or added in bulk.
 log_changed = Signal()
+
+# spread: whether the work may go to workers.
+night_began = Signal()

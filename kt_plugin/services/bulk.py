@@ -1,5 +1,6 @@
 """Inserts past answers by the thousand. The caller marks their students stale, and replays them after the commit."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,13 @@ def _where(known: Any, values: np.ndarray) -> list[Any]:
     return np.where(known, values, np.array(None)).tolist()
 
 
-def insert_attempts(course: int, answers: pd.DataFrame, imported_by: int | None = None) -> None:
-    """`answers` has checked values in the columns of `formats.logs.Log.table`, with ids for student and problem."""
+def insert_attempts(
+    course: int | None, answers: pd.DataFrame, imported_by: int | None = None, **more: Sequence[Any]
+) -> None:
+    """`answers` has checked values in the columns of `formats.logs.Log.table`, with ids for student and problem.
+
+    `more` has further columns, ready for the driver. With no `course`, `course_id` is among them.
+    """
     names = ("score", "duration", "attempt_number", "hints", "event_id")
     score, duration, number, hints, event = (answers[name].to_numpy() for name in names)
     same = {"course_id": course, "imported_by_id": imported_by, "pending": Pending.NO.value}
@@ -45,6 +51,7 @@ def insert_attempts(course: int, answers: pd.DataFrame, imported_by: int | None 
         "hints": _where(hints >= 0, hints),
         "event_id": _where(event != "", event),
         "timestamp": _time_texts(on_database_clock(answers["timestamp"])),
+        **more,
     }
     # The drivers' time goes on each value, NULL included.
     columns = {name: values for name, values in columns.items() if values.count(None) < len(values)}

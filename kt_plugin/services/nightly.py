@@ -3,20 +3,22 @@
 import logging
 
 from kt_plugin.models import Curriculum
+from kt_plugin.models.changes import night_began
 from kt_plugin.services import training, workers
 from kt_plugin.services.importing import staging
 
 logger = logging.getLogger("kt_plugin")
 
 
-def prepare() -> None:
+def prepare(*, spread: bool = False) -> None:
     """What comes before training, for the whole site."""
     staging.expire()
+    night_began.send(None, spread=spread)
 
 
 def nightly() -> None:
     """Start one run for each curriculum that has new data or unfinished work."""
-    prepare()
+    prepare(spread=True)
     for curriculum in Curriculum.objects.order_by("pk"):
         try:
             if training.check_for_work(curriculum):

@@ -130,7 +130,12 @@ def _drop_shared_answers(duplicate: Student, into: Student) -> None:
         for pk in Verdict.objects.filter(pk__in=batch).values_list("pk", flat=True):
             if not Verdict.objects.filter(pk=twins[pk]).exists():
                 Verdict.objects.filter(pk=pk).update(attempt=twins[pk])
-        QuerySet.delete(Attempt.objects.filter(pk__in=batch))
+        dropped = Attempt.objects.filter(pk__in=batch)
+        mirrors = list(dropped.exclude(origin=None).values_list("pk", "origin", "origin_digest"))
+        QuerySet.delete(dropped)
+        # The twin now stands for the host's row, which the next backfill would otherwise bring again.
+        for pk, origin, digest in mirrors:
+            QuerySet.update(Attempt.objects.filter(pk=twins[pk], origin=None), origin=origin, origin_digest=digest)
 
 
 def _transfer_attempts(source: Student, target: Student, course: Course) -> None:

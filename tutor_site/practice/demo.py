@@ -9,13 +9,14 @@ import pandas as pd
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, Max
+from django.db.models import F, Max, QuerySet
 from django.utils import timezone
 
 from kt_plugin import api
 from kt_plugin.errors import Conflict
 from kt_plugin.limits import BATCH_SIZE
 from kt_plugin.models import Attempt, Course, Curriculum, Problem, Student, sql
+from kt_plugin.models.lookups import find_course
 from kt_plugin.services import training
 from tutor_site.practice import simulation
 from tutor_site.practice.models import Question, Section, Topic, Unit
@@ -34,14 +35,15 @@ LIVE_FOR = timedelta(days=7)
 
 def fill() -> None:
     """Make the demo or, if it is there, bring its dates up to today."""
+    fixture = json.loads((settings.BASE_DIR / "fixtures" / "fractions.json").read_text(encoding="utf-8"))
     if not Unit.objects.filter(key=UNIT).exists():
         _refuse_to_take_over()
-        with transaction.atomic():
-            latest = _create()
-        _train()
-        for answers in sql.batches(latest, BATCH_SIZE):
-            api.record_attempts(answers=answers)
-    _catch_up()
+        _create_school(fixture)
+    if not _simulated().exists():
+        _simulate(fixture)
+    last = _simulated().aggregate(last=Max("timestamp"))["last"]
+    if days := (timezone.now() - last).days:
+        _simulated().update(timestamp=F("timestamp") + timedelta(days=days))
     _train()
 
 
@@ -68,41 +70,36 @@ def _refuse_to_take_over() -> None:
         raise Conflict(f"The demo needs names that this site already uses: {', '.join(taken)}. Use another database.")
 
 
-def _create() -> list[dict[str, Any]]:
-    """Store the classes and their history, and return the answers that are still to arrive."""
-    fixture = json.loads((settings.BASE_DIR / "fixtures" / "fractions.json").read_text(encoding="utf-8"))
+@transaction.atomic
+def _create_school(fixture: dict[str, Any]) -> None:
+    """Only the practice app's own records. The site's mappings make the courses and problems from them."""
     unit = _create_unit(fixture)
     instructor = User.objects.create_user(INSTRUCTOR, first_name="Demo instructor")
     account = User.objects.create_user(STUDENT, first_name=simulation.student_name(simulation.WITH_ACCOUNT))
-    students = {}
     for key, (title, numbers) in SECTIONS.items():
-        course = api.create_course(course=key, title=title, curriculum=UNIT)
-        for number in numbers:
-            names = {"key": simulation.student_key(number), "name": simulation.student_name(number)}
-            user = account if number == simulation.WITH_ACCOUNT else None
-            students[number] = Student.objects.create(course=course, user=user, **names)
         section = Section.objects.create(key=key, title=title, unit=unit)
         section.teachers.add(instructor)
-        section.students.add(*course.students.exclude(user=None).values_list("user", flat=True))
-    _temp(unit, instructor)
+        if simulation.WITH_ACCOUNT in numbers:
+            section.students.add(account)
+
+
+def _simulate(fixture: dict[str, Any]) -> None:
+    students = {}
+    for key, (_title, numbers) in SECTIONS.items():
+        course = find_course(key)
+        for number in numbers:
+            who = {"user__username": STUDENT} if number == simulation.WITH_ACCOUNT else {"key": f"sim-{number:02}"}
+            students[number] = course.students.get_or_create(**who, defaults={"name": simulation.student_name(number)})[
+                0
+            ]
     now = timezone.now()
     log = simulation.simulated_log(fixture["problems"], len(students), now)
     live = log["timestamp"] > now - LIVE_FOR
     problems = {problem.key: problem for problem in Problem.objects.filter(curriculum__key=UNIT)}
     Attempt.objects.bulk_create((Attempt(**each) for each in _answers(log[~live], students, problems)), 1000)
-    return _answers(log[live], students, problems)
-
-
-def _temp(unit: Unit, instructor: Any) -> None:
-    from kt_plugin.services import content
-
-    curriculum = Curriculum.objects.get(key=UNIT)
-    Curriculum.objects.filter(key=UNIT).update(title=unit.title)
-    for question in unit.questions.all():
-        problem = Problem.objects.create(curriculum=curriculum, key=question.key, title=question.text)
-        problem.skills.set([content.create_skill(curriculum.pk, t.key, t.title) for t in question.topics.all()])
-    for key in SECTIONS:
-        api.add_instructor(course=key, user=instructor)
+    _train()
+    for answers in sql.batches(_answers(log[live], students, problems), BATCH_SIZE):
+        api.record_attempts(answers=answers)
 
 
 def _create_unit(fixture: dict[str, Any]) -> Unit:
@@ -130,11 +127,8 @@ def _answers(log: pd.DataFrame, students: dict[int, Student], problems: dict[str
     ]
 
 
-def _catch_up() -> None:
-    simulated = Attempt.objects.filter(course__key__in=SECTIONS, event_id__startswith=EVENT_PREFIX)
-    last = simulated.aggregate(last=Max("timestamp"))["last"]
-    if last and (days := (timezone.now() - last).days):
-        simulated.update(timestamp=F("timestamp") + timedelta(days=days))
+def _simulated() -> QuerySet[Attempt]:
+    return Attempt.objects.filter(course__key__in=SECTIONS, event_id__startswith=EVENT_PREFIX)
 
 
 def _train() -> None:

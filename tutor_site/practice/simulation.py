@@ -20,10 +20,6 @@ QUIET_FOR = timedelta(days=16)
 HARD_SKILL, HARDER_BY = "unlike-denominators", 0.5
 
 
-def student_key(number: int) -> str:
-    return f"sim-{number:02}"
-
-
 def student_name(number: int) -> str:
     return f"Simulated student {number:02}"
 

@@ -52,15 +52,6 @@ def answer(request: Any, pk: int) -> HttpResponse:
             asked.took = asked.answered_at - asked.shown_at
             asked.correct = form.solves(asked.question)
             asked.save()
-            from kt_plugin import api
-
-            api.record_attempt(
-                course=asked.section.key,
-                student=asked.user,
-                problem=asked.question.key,
-                correct=asked.correct,
-                duration=asked.took.total_seconds(),
-            )  # TEMP
             if asked.correct:
                 messages.success(request, "Right.")
             else:

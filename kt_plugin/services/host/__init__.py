@@ -1,0 +1,1 @@
+"""Stores what `kt_plugin.sources` reads from the host's own models."""
