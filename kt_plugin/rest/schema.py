@@ -15,7 +15,7 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ComponentRegistry
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import BaseSerializer, Serializer
+from rest_framework.serializers import Serializer
 
 from kt_plugin import limits
 from kt_plugin.rest import urls
@@ -68,7 +68,7 @@ class Inspector(AutoSchema):
             schema = {"anyOf": [schema, {"type": "null"}]}
         return {**schema, "description": field.help_text} if field.help_text else schema
 
-    def content(self, serializer: type[BaseSerializer], *, batch: bool = False) -> Schema:
+    def content(self, serializer: type[Serializer], *, batch: bool = False) -> Schema:
         schema = self.resolve_serializer(serializer, "response").ref
         if batch:
             schema = {"type": "array", "items": schema, "maxItems": limits.BATCH_SIZE}

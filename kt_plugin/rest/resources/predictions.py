@@ -122,7 +122,7 @@ def _on_targets(course: Course, students: QuerySet[Student], query: dict[str, An
         name, stored, predict = "problem", Problem.objects.filter(hidden=False), predictions.predict_problems
     else:
         name, stored, predict = "skill", Skill.objects.all(), predictions.predict_skills
-    targets = list(stored.filter(curriculum=course.curriculum_id, key__in=query[name]).order_by("pk"))
+    targets: list[Any] = list(stored.filter(curriculum=course.curriculum_id, key__in=query[name]).order_by("pk"))
     if unknown := set(query[name]) - {target.key for target in targets}:
         raise scope.missing(stored.model, min(unknown), name)
     limit, after = query["limit"], query.get("cursor", (0, 0))
