@@ -10,8 +10,8 @@ from kt_plugin.models import Course, Problem
 def qmatrix_text(course: Course, *, wide: bool = False) -> str:
     tags: dict[str, list[str]] = {}
     titles = {}
-    problems = Problem.objects.filter(curriculum=course.curriculum_id, hidden=False).order_by("pk", "skills__key")
-    for key, title, skill in problems.values_list("key", "title", "skills__key"):
+    problems = Problem.objects.filter(curriculum=course.curriculum_id, hidden=False)
+    for key, title, skill in sorted(problems.values_list("key", "title", "skills__key")):
         tags.setdefault(key, []).extend([skill] if skill else [])
         titles[key] = title
     text = io.StringIO()

@@ -28,6 +28,8 @@ class Choices:
     replace: bool = False
     # False for a user who may not change what other people's courses rely on.
     may_tag: bool = True
+    # True where the user can be asked: an unnamed quiz that is not stored yet raises `WhichQuiz`, with a free name.
+    ask_quiz: bool = False
 
     @classmethod
     def of(cls, **given: Any) -> Self:

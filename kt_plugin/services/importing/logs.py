@@ -37,15 +37,21 @@ def import_log(
     preview = placing.course_to_preview(course, curriculum)
     log = read_log(source, choices.reading, lambda done: progress("reading", done))
     digest = sheet.digest(log)
+
+    def plan(target: Course) -> tuple[Outcome, Matcher, Cast]:
+        if log.is_quiz:
+            quizzes.check_quiz(target, log, digest, choices, history.file_name(source))
+        return _plan(target, log, digest, choices, progress)
+
     if dry_run:
-        outcome = _plan(preview, log, digest, choices, progress)[0]
+        outcome = plan(preview)[0]
         outcome.dry_run, outcome.sample = True, _sample(log)
         return outcome
 
     def store() -> tuple[Outcome, list[int]]:
         target = ensure_course(course, curriculum)
         history.take_turn(target)
-        outcome, matcher, cast = _plan(target, log, digest, choices, progress)
+        outcome, matcher, cast = plan(target)
         record = history.begin(target, outcome, source, user, digest)
         students = storing.store(record, matcher.sheet, cast, matcher.former_marks, choices.may_tag, progress)
         return history.finish(record, outcome), students
@@ -57,8 +63,6 @@ def import_log(
 
 
 def _plan(course: Course, log: Log, digest: str, choices: Choices, progress: Progress) -> tuple[Outcome, Matcher, Cast]:
-    if log.is_quiz and not choices.reading.quiz:
-        quizzes.check_quiz(course, log, digest)
     rows = Sheet(course, log)
     matcher = Matcher(rows, choices, digest)
     matcher.run(progress)
@@ -71,6 +75,7 @@ def _plan(course: Course, log: Log, digest: str, choices: Choices, progress: Pro
         raise _conflicts(rows.count(Fate.CONFLICT), outcome.conflicts)
     cast = Cast.of(rows)
     _count_content(outcome, rows, cast, choices.may_tag)
+    outcome.questions = [problem.key for problem in cast.wanted] if log.is_quiz else []
     return outcome, matcher, cast
 
 

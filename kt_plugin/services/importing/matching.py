@@ -52,10 +52,10 @@ def _paired(rows: pd.DataFrame, stored: pd.DataFrame, on: list[str]) -> tuple[pd
     """Pair the first row with the first attempt that agrees on these columns, the second with the second, and so on."""
     if rows.empty or stored.empty:
         return rows[:0], stored[:0]
-    sides = (
+    left, right = (
         side[on].assign(turn=side.groupby(on, sort=False).cumcount(), at=range(len(side))) for side in (rows, stored)
     )
-    pairs = pd.merge(*sides, on=[*on, "turn"])
+    pairs = left.merge(right, on=[*on, "turn"])
     return rows.iloc[pairs["at_x"]], stored.iloc[pairs["at_y"]]
 
 

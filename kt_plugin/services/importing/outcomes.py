@@ -46,6 +46,8 @@ class Outcome:
     import_id: int | None = None
     format: str = ""
     quiz: str = ""
+    # The keys of a quiz export's problems.
+    questions: list[str] = field(default_factory=list)
     stored: int = 0
     changed: int = 0
     already_there: int = 0

@@ -41,7 +41,8 @@ def former_keys(course: Course) -> dict[int, list[str]]:
 
 
 def find_problems(course: Course, problems: Iterable[ProblemKey]) -> dict[ProblemKey, int]:
-    problems, ids = list(problems), {}
+    problems = list(problems)
+    ids: dict[ProblemKey, int] = {}
     for hidden in (False, True):
         scope = {"curriculum_id": course.curriculum_id, "hidden": hidden}
         found = find(Problem, scope, (problem.key for problem in problems if problem.hidden == hidden))

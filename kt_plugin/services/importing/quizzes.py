@@ -1,7 +1,8 @@
 """Which quiz an export is of. A quiz is the name that its problems' keys, and its answers' event ids, begin with."""
 
 import re
-from itertools import count
+from itertools import chain, count
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from django.db.models import Q
@@ -10,12 +11,14 @@ from django.utils.translation import gettext as _
 from kt_plugin.formats.headers import quoted
 from kt_plugin.formats.layouts.base import compose
 from kt_plugin.models import Course, Import, Problem, sql
+from kt_plugin.services.importing.choices import Choices
 from kt_plugin.services.importing.outcomes import Undecided
 
 if TYPE_CHECKING:
     from kt_plugin.formats.logs import Log
 
 QUESTION_KEY = re.compile(r"((?:[^|\\]|\\.)+) \| (Q\. [^|]+|\d+)", re.DOTALL)
+CANVAS_SUFFIX = re.compile(r"( Quiz)? Student Analysis Report.*")
 SITTINGS_SAMPLED = 200
 
 
@@ -44,39 +47,39 @@ def questions_by_quiz(course: Course) -> dict[str, set[str]]:
     return quizzes
 
 
-def questions_of(course: Course, quiz: str) -> list[int]:
-    # LIKE ignores case on SQLite.
-    problems = Problem.objects.filter(curriculum=course.curriculum_id, key__startswith=compose(quiz, ""))
-    return [pk for pk, key in problems.values_list("pk", "key") if key.startswith(compose(quiz, ""))]
-
-
-def check_quiz(course: Course, log: "Log", digest: str) -> None:
-    """Refuse an unnamed export that would double a stored quiz, or merge with another, under its file's name."""
+def check_quiz(course: Course, log: "Log", digest: str, choices: Choices, file_name: str) -> None:
+    """Refuse an unnamed export that would double a stored quiz, or merge with another under its file's name."""
     quizzes, name = questions_by_quiz(course), log.quiz or ""
-    if Import.objects.using(sql.alias()).filter(course=course.pk, digest=digest, quiz=name, undone_at=None).exists():
+    imports = Import.objects.using(sql.alias()).filter(course=course.pk, undone_at=None)
+    same = [name] if imports.filter(digest=digest, quiz=name).exists() else _same_quizzes(course, log, quizzes)
+    if name in same:
         return
-    same = _quizzes_with_these_sittings(course, log, quizzes)
-    if same and name not in same:
+    if same and choices.reading.quiz:
+        log.report.note(_("This looks like the quiz %s, which is stored already.") % quoted(same[0]))
+    elif same:
         message = _(
-            "These sittings are already stored, as the quiz %(quiz)s. Name that quiz to update it (--quiz), "
+            "This looks like the quiz %(quiz)s, which is stored already. Name that quiz to update it (--quiz), "
             "or give a new name if this is another quiz."
         )
         raise WhichQuiz(message % {"quiz": quoted(same[0])}, same[0])
-    if not same and name in quizzes and log.needs_quiz:
+    elif not choices.reading.quiz and (choices.ask_quiz or (log.needs_quiz and name in quizzes)):
         message = _(
             "There is already a quiz called %(quiz)s, and only the file's name says that this is it. Name that quiz "
             "to add to it (--quiz), or give a new name if this is another quiz."
         )
-        free = next(f"{name} ({number})" for number in count(2) if f"{name} ({number})" not in quizzes)
-        raise WhichQuiz(message % {"quiz": quoted(name)}, free)
+        stem = name if log.needs_quiz else CANVAS_SUFFIX.sub("", PurePath(file_name).stem) or name
+        names = chain([stem], (f"{stem} ({number})" for number in count(2)))
+        raise WhichQuiz(message % {"quiz": quoted(name)}, next(each for each in names if each not in quizzes))
 
 
-def _quizzes_with_these_sittings(course: Course, log: "Log", quizzes: dict[str, set[str]]) -> list[str]:
+def _same_quizzes(course: Course, log: "Log", quizzes: dict[str, set[str]]) -> list[str]:
     """Those with the same questions, and a sitting by the same student at the same times."""
     from kt_plugin.services.importing.matching import stored_events
 
     start = len(compose(log.quiz or "", ""))
     asked = {key[start:] for key in log.table["problem"].cat.categories}
+    if log.format == "canvas":  # Its questions are numbered across the whole site.
+        return [name for name, questions in quizzes.items() if questions & asked]
     sittings = log.table[log.table["timestamp"].notna()].drop_duplicates("row")["event_id"]
     sample = [event[start:] for event in sittings.iloc[:: len(sittings) // SITTINGS_SAMPLED + 1]]
     return [

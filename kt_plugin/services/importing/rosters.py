@@ -57,14 +57,12 @@ def _plan(course: Course, roster: Roster, choices: Choices) -> tuple[Outcome, li
     outcome = Outcome(ImportKind.ROSTER.value, roster.report)
     outcome.sections = sorted({member.section for member in roster.members} - {""})[:SECTIONS_SHOWN]
     listed = [member for member in roster.members if not choices.section or choices.section in _sections(member)]
+    if not roster.members:
+        raise InvalidInput(_("The file lists no student."))
     if not listed:
         message = _("The file lists no student in the section %(section)s. Its sections are: %(sections)s.")
-        names = {"section": quoted(choices.section), "sections": ", ".join(outcome.sections) or _("none")}
-        raise (
-            InvalidInput(message % names, "section")
-            if choices.section
-            else InvalidInput(_("The file lists no student."))
-        )
+        sections = ", ".join(outcome.sections) or _("none")
+        raise InvalidInput(message % {"section": quoted(choices.section), "sections": sections}, "section")
     people = placing.find_people(course, [member.student for member in listed])
     erased = people.erased.keys() - people.ids.keys()
     members = [member for member in listed if member.student not in erased and member.student not in people.moved]

@@ -81,7 +81,7 @@ class Sheet:
             raise InvalidInput(f"Line {line}: {error}") from None
 
     def codes(self, column: str) -> np.ndarray:
-        return self.table[column].array.codes  # type: ignore[attr-defined]
+        return self.table[column].array.codes
 
     def count(self, fate: Fate) -> int:
         return int(np.count_nonzero(self.fate == fate))

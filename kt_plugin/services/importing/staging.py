@@ -49,6 +49,10 @@ def stage(course: Course, kind: str, file: Any, user: Any) -> StagedUpload:
     return upload
 
 
+def discard(upload: StagedUpload) -> None:
+    StagedUpload.objects.filter(pk=upload.pk).delete()
+
+
 def expire() -> None:
     StagedUpload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
 
@@ -78,7 +82,7 @@ def run_upload(upload_id: int, job: int, language: str | None) -> None:
         return
     with translation.override(language):
         try:
-            result = {"outcome": _run(upload).as_dict()}
+            result: dict[str, Any] = {"outcome": _run(upload).as_dict()}
             status = UploadStatus.PREVIEWED if upload.dry_run else UploadStatus.DONE
         except KTError as refusal:
             status, result = UploadStatus.REFUSED, _explained(refusal)
@@ -93,20 +97,26 @@ def run_upload(upload_id: int, job: int, language: str | None) -> None:
 
 
 def _explained(refusal: KTError) -> dict[str, Any]:
-    if isinstance(refusal, WhichQuiz):
-        return {"quiz": refusal.name}
     return {"error": str(refusal), "choices": list(getattr(refusal, "choices", [getattr(refusal, "field", None)]))}
 
 
 def _run(upload: StagedUpload) -> Outcome:
     from kt_plugin.services.importing import logs, qmatrix, rosters  # These load pandas.
 
-    given = {"choices": Choices.of(**upload.choices), "user": upload.created_by, "dry_run": upload.dry_run}
+    choices = Choices.of(**upload.choices, ask_quiz=upload.dry_run)
+    given: dict[str, Any] = {"user": upload.created_by, "dry_run": upload.dry_run}
     with _opened(upload) as file:
-        if upload.kind == ImportKind.ANSWERS:
-            return logs.import_log(file, upload.course, progress=_Reporter(upload), **given)
-        run = rosters.import_roster if upload.kind == ImportKind.ROSTER else qmatrix.import_qmatrix
-        return run(file, upload.course, **given)
+        if upload.kind != ImportKind.ANSWERS:
+            run = rosters.import_roster if upload.kind == ImportKind.ROSTER else qmatrix.import_qmatrix
+            return run(file, upload.course, choices, **given)
+        try:
+            return logs.import_log(file, upload.course, choices, progress=_Reporter(upload), **given)
+        except WhichQuiz as question:
+            if not upload.dry_run:
+                raise
+            # The preview is of the likeliest answer, and the page asks.
+            upload.choices["quiz"] = question.name
+    return _run(upload)
 
 
 @contextmanager
@@ -135,7 +145,7 @@ class _Reporter:
             _as_it_was(self.upload).update(step=step, progress=done, heard_at=timezone.now())
         elif own.vendor != "sqlite":  # SQLite has one writer at a time.
             statement = "UPDATE kt_plugin_stagedupload SET step = %s, progress = %s, heard_at = %s WHERE id = %s"
-            values = [step, done, own.ops.adapt_datetimefield_value(timezone.now()), self.upload.pk]
+            values: list[Any] = [step, done, own.ops.adapt_datetimefield_value(timezone.now()), self.upload.pk]
             with (
                 suppress(DatabaseError),
                 closing(connections.create_connection(own.alias)) as other,

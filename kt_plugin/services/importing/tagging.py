@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
+from kt_plugin.errors import Conflict
 from kt_plugin.models import Course, Import, Problem
 from kt_plugin.models.fields import clean_skill_keys
 from kt_plugin.services import content
-from kt_plugin.services.importing import history, quizzes
+from kt_plugin.services.importing import history
 from kt_plugin.services.importing.history import Aspect
 
 
@@ -24,8 +26,10 @@ def set_tags(record: Import, course: Course, tags: Mapping[int, Iterable[str]]) 
 
 def problems_of(record: Import) -> QuerySet[Problem]:
     """The questions of the import's quiz, or else the problems of its answers."""
-    ids = quizzes.questions_of(record.course, record.quiz) if record.quiz else record.attempts.values("problem")
-    return Problem.objects.filter(pk__in=ids, curriculum=record.course.curriculum_id, hidden=False)
+    problems = Problem.objects.filter(curriculum=record.course.curriculum_id, hidden=False)
+    if record.quiz:
+        return problems.filter(key__in=record.outcome["questions"])
+    return problems.filter(pk__in=record.attempts.values("problem"))
 
 
 def tag_import(record: Import, tags: Mapping[int, Iterable[str]]) -> int:
@@ -33,6 +37,8 @@ def tag_import(record: Import, tags: Mapping[int, Iterable[str]]) -> int:
 
     def tag() -> int:
         history.take_turn(record.course)
+        if not Import.objects.filter(pk=record.pk, undone_at=None).exists():
+            raise Conflict(_("This import has been undone already."))
         return set_tags(record, record.course, tags)
 
     return history.patiently(tag)
