@@ -7,7 +7,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
-from kt_plugin.admin.wording import LABELS, percent
+from kt_plugin.admin.wording import LABELS, URGENT_FIRST, percent
 from kt_plugin.conf import options
 from kt_plugin.reports.classroom import Tally
 
@@ -67,13 +67,13 @@ class Frame(NamedTuple):
         return _tag("text", "tick", text, x=self.at(x, 0)[0], y=self.bottom + below, text_anchor=anchor)
 
 
-def status_bar(tally: Tally) -> SafeString:
+def status_bar(tally: Tally, urgent_first: bool = False) -> SafeString:
     parts, words, start = [], [], 0.0
-    for status, label in LABELS.items():
+    for status in URGENT_FIRST if urgent_first else LABELS:
         if count := getattr(tally, status):
             width = 100 * count / sum(tally)
             parts.append(_tag("rect", status, x=start, width=width, height=10))
-            words.append(f"{label}: {count}")
+            words.append(f"{LABELS[status]}: {count}")
             start += width
     return _svg("meter", 100, 10, ", ".join(words) or str(LABELS["not_started"]), parts, stretch=True)
 

@@ -17,7 +17,7 @@ LABELS: dict[str, Any] = {
 SYMBOLS = {"mastered": "✓", "close": "◐", "needs_help": "!", "too_early": "…", NOT_STARTED: "·"}
 # The order in which a teacher wants to hear of them.
 URGENT_FIRST = ["needs_help", "close", "mastered", "too_early", NOT_STARTED]
-WORRYING_RUN = 3
+TELLING_RUN = 3
 
 
 def percent(share: float) -> str:
@@ -48,12 +48,15 @@ def evidence(standing: Standing) -> str:
 
 
 def reason(standing: Standing) -> str:
-    if WORRYING_RUN <= standing.wrong_in_a_row < standing.attempts:
-        return _("%(evidence)s, the last %(run)d wrong") % {
-            "evidence": evidence(standing),
-            "run": standing.wrong_in_a_row,
-        }
-    return evidence(standing)
+    """Recent answers weigh most, so a run of them explains a status that the totals would not."""
+    if not TELLING_RUN <= standing.run < standing.attempts:
+        return evidence(standing)
+    said = (
+        _("%(evidence)s, including the last %(run)d")
+        if standing.last_was_right
+        else _("%(evidence)s, the last %(run)d wrong")
+    )
+    return said % {"evidence": evidence(standing), "run": standing.run}
 
 
 def duration(seconds: float) -> str:

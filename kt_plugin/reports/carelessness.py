@@ -5,12 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
-from kt_plugin.models import Course, Decision, Flag, StudentState
+from kt_plugin.models import Course, Decision, Flag, StudentState, Verdict
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.reports.mastery import Progress
+from kt_plugin.reports.recent import recent_attempts
 
 # Calling someone out takes this much evidence, and a rate whose lower bound at this many standard errors is above
 # the class's. The bound is strict because a class has many students to be unlucky.
@@ -42,7 +43,8 @@ def _wilson_lower_bound(count: int, total: int) -> float:
 
 
 def standing_flags(course: Course) -> QuerySet[Flag]:
-    return Flag.objects.filter(student__course=course).exclude(attempt__verdict__decision=Decision.DISMISSED)
+    dismissed = Verdict.objects.filter(pk=OuterRef("pk"), decision=Decision.DISMISSED)
+    return Flag.objects.filter(~Exists(dismissed), student__course=course)
 
 
 def rates_by_student(course: Course) -> dict[int, FlagRate]:
@@ -72,7 +74,7 @@ def why_no_rushed_flags(course: Course) -> str | None:
     """Why no answer of the course can be flagged as rushed, if that is so."""
     version = course.curriculum.active_version_id
     model = load_model_or_defaults(version)
-    latest = course.attempts.order_by("-pk").values_list("duration", flat=True)[:1000]
+    latest = recent_attempts([course]).values_list("duration", flat=True)[:1000]
     if not any(duration and duration > 0 for duration in latest):
         return _(
             "These answers came without the time that each took, so none can be flagged as rushed, and the two "

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from django.db.models import F, Max, Q
 
+from kt_plugin.engine.state import ANSWER_BITS
 from kt_plugin.models import Course, StudentState
 from kt_plugin.models.fields import from_epoch
 from kt_plugin.models.status import STATUSES, Status, status_codes
@@ -79,9 +80,14 @@ class Standing:
         return self.status == Status.NEEDS_HELP and self.attempts >= STUCK_AFTER
 
     @property
-    def wrong_in_a_row(self) -> int:
-        """Among the latest 16 answers."""
-        return min((self.recent & -self.recent).bit_length() - 1 if self.recent else 16, self.attempts)
+    def last_was_right(self) -> bool:
+        return bool(self.recent & 1)
+
+    @property
+    def run(self) -> int:
+        """How many of the latest answers, up to those remembered, went the same way as the last."""
+        remembered = min(self.attempts, ANSWER_BITS)
+        return next((n for n in range(remembered) if self.recent >> n & 1 != self.last_was_right), remembered)
 
     @property
     def last_answer(self) -> datetime | None:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from kt_plugin.conf import options
 from kt_plugin.engine import metrics
 from kt_plugin.models import Attempt, Course, Curriculum
+from kt_plugin.reports.recent import recent_attempts
 
 RECENT_ANSWERS = 20_000
 
@@ -23,7 +24,7 @@ def is_overdue(curriculum: Curriculum) -> bool:
 
 def live_accuracy(courses: QuerySet[Course] | list[Course]) -> dict[str, Any]:
     """What was predicted before the latest live answers, against what happened: scores, `attempts`, `calibration`."""
-    served = Attempt.objects.filter(course__in=courses, retry=False, probability__isnull=False).order_by("-pk")
+    served = recent_attempts(courses).filter(retry=False, probability__isnull=False)
     rows = np.array(list(served.values_list("correct", "probability")[:RECENT_ANSWERS]), float).reshape(-1, 2)
     correct, probability = rows[:, 0] > 0, rows[:, 1]
     calibration = metrics.calibration(correct, probability)

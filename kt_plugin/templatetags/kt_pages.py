@@ -3,7 +3,6 @@
 from typing import Any
 
 from django import template
-from django.urls import NoReverseMatch
 from django.utils.html import format_html
 
 from kt_plugin.admin import charts, wording
@@ -22,12 +21,7 @@ for name in ("status_bar", "share_bar", "push_bar", "key_mark"):
 
 @register.simple_tag(takes_context=True)
 def kt_url(context: Any, name: str, *args: Any) -> str:
-    try:
-        return page_url(context.request, name, *args)
-    except NoReverseMatch:
-        if name in ("upload", "imports", "roster", "qmatrix"):
-            return "#"
-        raise
+    return page_url(context.request, name, *args)
 
 
 @register.simple_tag(takes_context=True)

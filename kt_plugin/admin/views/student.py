@@ -14,6 +14,7 @@ from kt_plugin.admin import charts, listing, wording
 from kt_plugin.admin.pages import course_page, render
 from kt_plugin.admin.views.students import find_student
 from kt_plugin.models import Attempt, Course, Decision, Skill, Student
+from kt_plugin.models.status import Status
 from kt_plugin.reports.carelessness import rates_by_student, standing_flags
 from kt_plugin.reports.classroom import Standing, Tally, still_updating
 from kt_plugin.reports.mastery import MasteryStep, Progress, history_of, mastery_of
@@ -76,6 +77,7 @@ def _answer_table(attempts: Iterable[Attempt], mastery: dict[int, float] | None 
     rows = [(attempt, (mastery or {}).get(attempt.pk)) for attempt in attempts]
     return {
         "answers": rows,
+        "has_mastery": bool(mastery),
         "has_times": any(attempt.timestamp for attempt, _mastery in rows),
         "has_durations": any((attempt.duration or 0) > 0 for attempt, _mastery in rows),
     }
@@ -123,8 +125,10 @@ def answers(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
         skill = get_object_or_404(Skill, curriculum=course.curriculum_id, pk=skill_id)
         attempts = attempts.filter(problem__in=TAGS.filter(skill=skill).values("problem"))
         history = _histories(record)[skill_id]
-        mastery = {step.attempt: step.mastery for step in history}
         standing = dict(_standings(course, record)).get(skill)
+        # A low figure that rests on an answer or two would read as weakness.
+        if standing and standing.status != Status.TOO_EARLY:
+            mastery = {step.attempt: step.mastery for step in history}
         context = {"skill": skill, "standing": standing, "trail": _trail(history, _flagged(course, record), LARGE)}
     if listing.wants_csv(request):
         return listing.download(course, f"student-{pk}-answers", _answer_rows(attempts))
