@@ -11,7 +11,7 @@ from django.utils.crypto import salted_hmac
 
 from kt_plugin.models import Attempt, Erasure, FormerKey, StagedUpload, Student, sql
 from kt_plugin.services import states
-from kt_plugin.services.importing.history import forget_names
+from kt_plugin.services.importing.history import forget_names, wait_for_imports
 from kt_plugin.services.students import user_key
 
 # Stands for the course in the digest of a user, who is erased from all of them. No real key is empty.
@@ -64,6 +64,8 @@ def erase_user(user_pk: Any) -> int:
 def erase(students: Iterable[Student]) -> int:
     """Delete the students' attempts, all that was derived from them, and files staged for their courses."""
     with sql.writing():
+        students = list(students)
+        wait_for_imports(student.course_id for student in students)
         ids = list(states.lock([student.pk for student in students]))
         records = Student.objects.filter(pk__in=ids)
         known_as = [

@@ -15,6 +15,7 @@ from kt_plugin.admin.listing import BYTE_ORDER_MARK
 from kt_plugin.admin.pages import course_page, redirect_to, render
 from kt_plugin.admin.uploads import wording
 from kt_plugin.admin.uploads.forms import ChoicesForm, FileForm, choices_named_in, without_flags
+from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, StagedUpload, UploadStatus
 from kt_plugin.reports.qmatrix import qmatrix_text
 from kt_plugin.services.importing import quizzes, staging
@@ -37,7 +38,11 @@ def _start(request: HttpRequest, course: Course, upload: StagedUpload, chosen: d
 def choose_file(request: HttpRequest, course: Course, kind: str) -> HttpResponse:
     form = FileForm(request.POST, request.FILES) if request.method == "POST" else FileForm()
     if form.is_valid():
-        return _start(request, course, staging.stage(course, kind, form.cleaned_data["file"], request.user), {}, True)
+        try:
+            upload = staging.stage(course, kind, form.cleaned_data["file"], request.user)
+            return _start(request, course, upload, {}, dry_run=True)
+        except InvalidInput as refusal:
+            form.add_error("file", str(refusal))
     may_change = access.may_change_curriculum(request.user, course.curriculum_id)
     context = {"form": form, "kind": kind, "heading": wording.HEADINGS[kind], "may_change": may_change}
     return render(request, "kt_plugin/uploads/choose.html", context)

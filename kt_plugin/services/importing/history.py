@@ -63,9 +63,13 @@ def patiently(job: Callable[[], T]) -> T:
     raise AssertionError
 
 
+def wait_for_imports(courses: Iterable[int]) -> None:
+    """The courses' next imports then wait for this transaction."""
+    sql.insert(ImportLock, ["course_id"], [(course,) for course in sorted(set(courses))], or_update="course_id")
+
+
 def take_turn(course: Course) -> None:
-    """Wait for the course's other imports, which then wait for this transaction."""
-    sql.insert(ImportLock, ["course_id"], [(course.pk,)], or_update="course_id")
+    wait_for_imports([course.pk])
     course.refresh_from_db(using=sql.alias())
 
 
