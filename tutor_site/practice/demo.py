@@ -1,5 +1,6 @@
 """Fills the site with two simulated classes on one curriculum, and accounts to look at them with."""
 
+import io
 import json
 import secrets
 from datetime import timedelta
@@ -8,6 +9,7 @@ from typing import Any
 import pandas as pd
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.management import call_command
 from django.db import transaction
 from django.db.models import F, Max, QuerySet
 from django.utils import timezone
@@ -86,6 +88,8 @@ def _create_school(fixture: dict[str, Any]) -> None:
 def _simulate(fixture: dict[str, Any]) -> None:
     students = {}
     for key, (_title, numbers) in SECTIONS.items():
+        # In case the last run was killed between its commit and what follows it.
+        call_command("kt_backfill", course=key, verbosity=0, stdout=io.StringIO())
         course = find_course(key)
         for number in numbers:
             who = {"user__username": STUDENT} if number == simulation.WITH_ACCOUNT else {"key": f"sim-{number:02}"}

@@ -1,0 +1,14 @@
+import pytest
+
+from kt_plugin.sources import rows
+from tests.sources.school import School
+
+
+@pytest.fixture
+def school(live):
+    return School()
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(rows, "CHUNK", 4)

@@ -1,0 +1,73 @@
+"""Students who were erased, moved or merged here, while the host still has their rows."""
+
+import pytest
+from django.utils import timezone
+
+from kt_plugin import api
+from kt_plugin.models import Student
+from tests.classes import assert_equals_replay, run
+from tests.sources.school import mapped, marks
+
+
+@pytest.fixture(params=["user", "user.username"])
+def ann(request, school):
+    """Ann as the API names her, whether the source gives users or keys."""
+    by_key = request.param != "user"
+    with mapped(student=request.param), mapped("ROSTER", student="students.username" if by_key else "students"):
+        school.a.students.add(school.ann)
+        yield "ann" if by_key else school.ann
+
+
+def test_an_erased_students_old_answers_and_name_do_not_come_back(school, ann):
+    rows = school.answer("11")
+    api.erase_student(course="a", student=ann)
+    run("kt_backfill")
+    rows[0].correct = False
+    rows[0].save()
+    school.a.save()
+    assert (marks(), Student.objects.count()) == ("", 0)
+    school.answer("0", answered_at=timezone.now())
+    run("kt_backfill")
+    assert marks() == "0"
+
+
+def test_an_erased_students_undated_answers_do_not_come_back(school, ann):
+    with mapped(timestamp=None):
+        (row,) = school.answer("1")
+        api.erase_student(course="a", student=ann)
+        row.save()
+        school.answer("0")
+        run("kt_backfill")
+    assert marks() == "0"
+
+
+def test_deleting_the_user_leaves_nothing(school):
+    school.a.students.add(school.ann)
+    school.answer("11")
+    school.ann.delete()
+    run("kt_backfill")
+    assert (marks(), Student.objects.count()) == ("", 0)
+
+
+def test_a_moved_student_is_not_duplicated(school, ann):
+    rows = school.answer("11")
+    api.create_course(course="elsewhere")
+    api.move_student(course="a", student=ann, to="elsewhere")
+    rows[0].correct = False
+    rows[0].save()
+    school.answer("1")
+    school.answer_silently("0")
+    run("kt_backfill")
+    assert Student.objects.get().course.key == "elsewhere"
+    assert marks(course__key="elsewhere", problem__curriculum__key="elsewhere") == marks() == "0110"
+    assert_equals_replay()
+
+
+def test_a_merged_student_and_the_answers_that_both_had_are_not_duplicated(school, ann):
+    shared, _ = school.answer("10")
+    api.record_attempt(course="a", student="S-17", problem="q0", correct=True, timestamp=shared.answered_at)
+    api.merge_students(course="a", duplicate=ann, into="S-17")
+    school.answer("1")
+    run("kt_backfill")
+    assert (Student.objects.get().key, marks()) == ("S-17", "101")
+    assert_equals_replay()
