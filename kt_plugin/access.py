@@ -46,6 +46,8 @@ def visible(model: type[M], user: Any) -> QuerySet[M]:
         return records
     if not is_signed_in(user):
         return records.none()
+    if model is Course:
+        return records.filter(instructors=user.pk)
     taught = Course.objects.filter(instructors=user.pk)
     if model in BY_COURSE:
         return records.filter(**{f"{BY_COURSE[model]}__in": taught.values("pk")})

@@ -843,6 +843,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="attempt",
+            index=models.Index(fields=["course", "id"], name="kt_attempt_course"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
             index=models.Index(fields=["problem", "course", "retry", "correct"], name="kt_attempt_problem"),
         ),
         migrations.AddConstraint(

@@ -107,6 +107,8 @@ class Attempt(models.Model):
         ]
         indexes = [
             models.Index(fields=["student", "pending"], name="kt_attempt_student"),
+            # Gives a course's first or latest attempts without sorting its log.
+            models.Index(fields=["course", "id"], name="kt_attempt_course"),
             # Gives a course's share right on a problem without reading the rows.
             models.Index(fields=["problem", "course", "retry", "correct"], name="kt_attempt_problem"),
         ]
