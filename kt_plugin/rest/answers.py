@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from rest_framework.request import Request
 
 from kt_plugin import access
-from kt_plugin.models import Attempt, Flag, Problem, Skill, Student, sql
+from kt_plugin.models import Attempt, Flag, Problem, Skill, Student, Verdict, sql
 from kt_plugin.models.fields import from_epoch
 from kt_plugin.models.log import TAG_JOIN, epoch_seconds
 from kt_plugin.reports.mastery import Progress, SkillName, mastery_rows
@@ -66,9 +66,11 @@ def add_mastery(rows: Sequence[Row]) -> None:
     )
     untested = {None, *(version for _student, version, _packed, provisional in states if provisional)}
     progress = Progress.unpack([state[:3] for state in states])
-    wanted = {(row["student_id"], skill) for row in rows for skill in row["tags"]}
-    cells = zip(progress.students.tolist(), progress.rows["skill"].tolist(), strict=True)
-    progress = progress.only(np.fromiter(map(wanted.__contains__, cells), bool))
+    # One number for each student and skill, so that numpy can pick a batch's few out of its students' many.
+    width = 1 + max(skills, default=0)
+    wanted = [row["student_id"] * width + skill for row in rows for skill in row["tags"]]
+    practised = progress.rows["skill"]
+    progress = progress.only((practised < width) & np.isin(progress.students * width + practised, wanted))
     found = {(student, each.skill): each for student, each in mastery_rows(progress, keys, skills, untested)}
     for row in rows:
         row["mastery"] = [found[row["student_id"], key] for key in row["skills"] if (row["student_id"], key) in found]
@@ -87,15 +89,15 @@ def matching(model: Any, user: Any, query: Mapping[str, Any]) -> QuerySet[Any]:
     """The attempts, or the flags or verdicts on attempts, that the user sees and that match `AnswerFilters`."""
     scope.require_course(query)
     via = "" if model is Attempt else "attempt__"
-    records = scope.filtered(
-        access.visible(model, user), query, since=f"{via}timestamp__gte", until=f"{via}timestamp__lt"
-    )
+    records = scope.filtered(model.objects.all(), query, since=f"{via}timestamp__gte", until=f"{via}timestamp__lt")
     if "course" not in query:
-        return records
+        return records & access.visible(model, user)
     course = scope.taught_course(user, query["course"])
+    # The course is the user's, and naming only the narrowest owner lets the database pick the best index.
     found: dict[str, Any] = {access.BY_COURSE[model]: course}
     if "student" in query:
-        found[f"{via}student"] = scope.student_by_key(Student.objects.all(), course, query["student"])
+        student = scope.student_by_key(Student.objects.all(), course, query["student"])
+        found = {"attempt__student" if model is Verdict else "student": student}
     if "problem" in query:
         problems = Problem.objects.filter(curriculum=course.curriculum_id, hidden=False)
         found[f"{via}problem"] = scope.by_key(problems, query["problem"], "problem")
