@@ -12,10 +12,10 @@ from django.db.models import F, Max, Q
 from kt_plugin.engine.state import ANSWER_BITS
 from kt_plugin.models import Course, StudentState
 from kt_plugin.models.fields import from_epoch
-from kt_plugin.models.status import STATUSES, Status, status_codes
+from kt_plugin.models.status import STATUSES, Status, has_status, status_codes
 from kt_plugin.reports.mastery import Progress, skill_names
 
-# Still needing help after this many answers on a skill is being stuck: more of the same is unlikely to work.
+# Needing help after this many answers, at most half of them right, is being stuck: more of the same will not do.
 STUCK_AFTER = 10
 # Longer than a weekly routine. It is counted back from the class's latest answer, so a holiday makes nobody quiet.
 QUIET_DAYS = 10
@@ -27,6 +27,11 @@ DIGITS = re.compile(r"\d+")
 def natural_order(text: str) -> str:
     """Sorts "Q. 2" before "Q. 10"."""
     return DIGITS.sub(lambda digits: digits[0].zfill(12), text.casefold())
+
+
+def _are_stuck(rows: np.ndarray) -> np.ndarray:
+    tried = (rows["attempts"] >= STUCK_AFTER) & (2 * rows["right"] <= rows["attempts"])
+    return tried & has_status(rows, Status.NEEDS_HELP)
 
 
 class Learner(NamedTuple):
@@ -68,16 +73,15 @@ class Standing:
     last_time: float
     # Bit 0 is the latest answer.
     recent: int
+    is_stuck: bool
 
     @classmethod
     def of(cls, rows: np.ndarray) -> list["Standing"]:
         columns = rows[["skill", "mastery", "attempts", "right", "last_time", "recent"]].tolist()
-        codes = status_codes(rows).tolist()
-        return [cls(skill, STATUSES[code], *facts) for (skill, *facts), code in zip(columns, codes, strict=True)]
-
-    @property
-    def is_stuck(self) -> bool:
-        return self.status == Status.NEEDS_HELP and self.attempts >= STUCK_AFTER
+        judged = zip(status_codes(rows).tolist(), _are_stuck(rows).tolist(), strict=True)
+        return [
+            cls(row[0], STATUSES[code], *(*row[1:], stuck)) for row, (code, stuck) in zip(columns, judged, strict=True)
+        ]
 
     @property
     def last_was_right(self) -> bool:
@@ -158,10 +162,10 @@ class Classroom:
     def needing_help(self) -> list[int]:
         """Those stuck on most skills first, then those who need help on most, then by wrong answers there."""
         chosen = np.flatnonzero(self.codes == NEEDS_HELP)
-        owners, attempts = self.student_of_row[chosen], self.rows["attempts"][chosen]
+        owners, rows = self.student_of_row[chosen], self.rows.take(chosen)
         wrong, skills, stuck = (
             np.bincount(owners, weights, len(self.students))
-            for weights in (attempts - self.rows["right"][chosen], None, attempts >= STUCK_AFTER)
+            for weights in (rows["attempts"] - rows["right"], None, _are_stuck(rows))
         )
         order = np.lexsort((-wrong, -skills, -stuck))
         return order[skills[order] > 0].tolist()
@@ -176,10 +180,10 @@ class Classroom:
         return sorted(waiting, key=lambda place: natural_order(self.students[place].name))
 
     def gone_quiet(self) -> list[int]:
-        """The longest silent first. Without times, nobody is."""
+        """Those who stopped most recently first. Without times, nobody is."""
         times = {place: student.last_time for place, student in enumerate(self.students) if student.last_time}
         since = max(times.values(), default=0) - QUIET_DAYS * DAY
-        return sorted((place for place, time in times.items() if time < since), key=times.__getitem__)
+        return sorted((place for place, time in times.items() if time < since), key=lambda place: -times[place])
 
 
 def _places(ids: list[int], wanted: np.ndarray) -> np.ndarray:

@@ -8,10 +8,12 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from kt_plugin.models import Attempt, Course, Problem, Skill
 from kt_plugin.models.versions import load_model_or_defaults
+from kt_plugin.reports.classroom import natural_order
 
 TAGS: Any = Problem.skills.through.objects
 # With fewer answers, a share right says too little to rank a problem by.
 ENOUGH_ANSWERS = 5
+MOST_SORTED = 5000
 
 
 class Results(NamedTuple):
@@ -42,6 +44,14 @@ def untagged(problems: QuerySet[Problem]) -> QuerySet[Problem]:
 
 def tagged_with(problems: QuerySet[Problem], skill: int) -> QuerySet[Problem]:
     return problems.filter(pk__in=TAGS.filter(skill=skill).values("problem"))
+
+
+def in_natural_order(problems: QuerySet[Problem]) -> Any:
+    """Their ids. No database puts "Q. 2" before "Q. 10", so a list too long to sort here stays in order of arrival."""
+    keys = dict(problems.values_list("pk", "key")[: MOST_SORTED + 1])
+    if len(keys) > MOST_SORTED:
+        return problems.order_by("pk").values_list("pk", flat=True)
+    return sorted(keys, key=lambda pk: (natural_order(keys[pk]), pk))
 
 
 def results_on(course: Course, problems: QuerySet[Problem] | Sequence[int]) -> dict[int, Results]:

@@ -85,6 +85,7 @@ def health(request: HttpRequest, course: Course) -> HttpResponseBase:
         "under_way": last and last.status in TrainingRun.UNDER_WAY,
         "page": page,
         "runs": [_run_row(run, sees_all) for run in page],
+        "has_answers": course.attempts.exists(),
         "overdue": is_overdue(curriculum),
         "sees_all": sees_all,
         "may_change": access.may_change_curriculum(request.user, curriculum),

@@ -36,7 +36,7 @@ def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
 @course_page
 def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
     found, sort = _filtered(request, course), listing.chosen(request, "sort", ["", "hardest"])
-    ids = report.hardest_first(course, found) if sort else found.order_by("pk").values_list("pk", flat=True)
+    ids = report.hardest_first(course, found) if sort else report.in_natural_order(found)
     if listing.wants_csv(request):
         return listing.download(course, "problems", _csv_rows(course, list(ids)))
     page = listing.paged(request, ids)
@@ -44,7 +44,7 @@ def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
     may_change = access.may_change_curriculum(request.user, course.curriculum_id)
     context = {
         "page": page,
-        "rows": rows if sort else sorted(rows, key=lambda row: natural_order(row.problem.key)),
+        "rows": rows,
         "sort": sort,
         "enough": report.ENOUGH_ANSWERS,
         "skills": sorted(skill_names(course).items(), key=lambda skill: natural_order(skill[1].title)),
@@ -70,7 +70,8 @@ def _skill_key(request: HttpRequest, course: Course) -> str:
     skills = Skill.objects.filter(curriculum=course.curriculum_id)
     if typed := clean_text(request.POST.get("new_skill", ""), "skill").strip():
         names = skill_names(course).values()
-        return next((name.key for name in names if typed.casefold() in map(str.casefold, name)), typed)
+        alike = (name.key for name in names if typed.casefold() in map(str.casefold, name))
+        return typed if any(name.key == typed for name in names) else next(alike, typed)
     if picked := skills.filter(pk__in=listing.posted_ids(request, "skill")[:1]).first():
         return picked.key
     raise InvalidInput(_("Choose a skill, or type the name of a new one."), "skill")

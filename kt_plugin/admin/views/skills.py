@@ -20,7 +20,8 @@ from kt_plugin.reports.carelessness import FlagRate, rates_by_skill
 from kt_plugin.reports.classroom import Classroom, Tally, natural_order
 from kt_plugin.services import naming
 
-GROUP_SHOWN = 30
+# A class's group is shown whole. A larger one is cut short, and has pages of its own.
+WHOLE_GROUP, GROUP_SHOWN = 40, 12
 GROUP_PAGE = 200
 HARDEST_SHOWN = 6
 # A point of the learning curve rests on at least this many students.
@@ -88,7 +89,7 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
         "skill": record,
         "tally": room.by_skill.get(pk),
         "groups": [
-            (status, page or members[:GROUP_SHOWN], len(members))
+            (status, page or (members if len(members) <= WHOLE_GROUP else members[:GROUP_SHOWN]), len(members))
             for status, members in groups.items()
             if members and only in ("", status)
         ],

@@ -61,7 +61,7 @@ def _trail(history: list[MasteryStep], flagged: set[int], size: tuple[int, int, 
         return ""
 
     def caption(step: MasteryStep, number: int) -> str:
-        return formats.date_format(step.timestamp, "M j") if step.timestamp else _("Answer %d") % number
+        return formats.date_format(step.timestamp) if step.timestamp else _("Answer %d") % number
 
     marks = [(s.mastery, "flagged" if s.attempt in flagged else "right" if s.correct else "wrong") for s in shown]
     ends = (caption(shown[0], len(history) - len(shown) + 1), caption(shown[-1], len(history)))
@@ -145,13 +145,17 @@ def _answer_rows(attempts: QuerySet[Attempt]) -> Iterator[tuple[Any, ...]]:
         yield each.timestamp, str(each.problem), each.mark, int(each.retry), each.duration, *review
 
 
+def _worth_listing(standing: Standing) -> tuple[bool, float, int]:
+    """Skills with a status come before those without, then the most recent."""
+    return standing.status != Status.TOO_EARLY, standing.last_time if standing.last_answer else 0, standing.attempts
+
+
 @course_page
 def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     record = find_student(course, pk)
     standings = shown = _standings(course, record)
     if "all" not in request.GET:
-        shown = sorted(standings, key=lambda row: (bool(row[1].last_answer), row[1].last_answer, row[1].attempts))
-        shown = shown[-SUMMARY_SKILLS:]
+        shown = sorted(standings, key=lambda row: _worth_listing(row[1]))[-SUMMARY_SKILLS:]
     context = {
         "student": record,
         "tally": _tally(standings),

@@ -1,0 +1,53 @@
+import pytest
+
+from kt_plugin import api
+from kt_plugin.models import Problem, Skill
+from kt_plugin.services.courses import ensure_course
+from tests.classes import assert_equals_replay
+
+
+@pytest.fixture
+def quiz(teacher):
+    for problem, marks in {"Q. 10": "11110", "Q. 2": "10000", "Other": "0"}.items():
+        for student, mark in enumerate(marks):
+            api.record_attempt(course="c", student=student, problem=problem, correct=mark == "1")
+    return {problem.key: problem.pk for problem in Problem.objects.all()}
+
+
+def tags(teacher):
+    return {row["problem"]: row["skills"] for row in teacher.downloads("problems/?csv")}
+
+
+def test_the_share_right_leaves_out_retries_and_other_courses(teacher, quiz):
+    api.record_attempt(course="c", student=1, problem="Q. 2", correct=True)
+    ensure_course("other", teacher.course.curriculum.key)
+    api.record_attempt(course="other", student=1, problem="Q. 2", correct=True)
+    shares = [(row["problem"], row["share_right"]) for row in teacher.downloads("problems/?csv")]
+    assert shares == [("Other", "0.0"), ("Q. 2", "0.2"), ("Q. 10", "0.8")]
+    assert [row["problem"] for row in teacher.downloads("problems/?csv&sort=hardest")] == ["Q. 2", "Q. 10"]
+    assert "Add skill" not in teacher.reads("problems/")
+
+
+def test_problems_are_tagged_many_at_once_with_a_skill_made_on_the_spot(teacher, quiz):
+    assert "2 problems changed" in teacher.posts("problems/tag/?q=Q.", every="on", new_skill="Halves", action="add")
+    teacher.posts("problems/tag/", problem=[quiz["Q. 2"], quiz["Other"]], new_skill="Thirds", action="add")
+    assert tags(teacher) == {"Other": "Thirds", "Q. 2": "Halves~~Thirds", "Q. 10": "Halves"}
+    teacher.posts("problems/tag/", problem=quiz["Q. 2"], new_skill=" thirds", action="replace")
+    teacher.posts("problems/tag/", every="on", skill=Skill.objects.get(key="Halves").pk, action="remove")
+    assert tags(teacher) == {"Other": "Thirds", "Q. 2": "Thirds", "Q. 10": ""}
+    assert [row["problem"] for row in teacher.downloads("problems/?csv&skill=none")] == ["Q. 10"]
+    assert_equals_replay()
+
+
+def test_tagging_says_what_is_missing(teacher, quiz):
+    assert "Tick the problems first" in teacher.posts("problems/tag/", new_skill="Halves")
+    assert "Choose a skill" in teacher.posts("problems/tag/", problem=quiz["Other"])
+    assert 'cannot hold "~~"' in teacher.posts("problems/tag/", problem=quiz["Other"], new_skill="a~~b")
+    assert not Skill.objects.exists()
+
+
+def test_titles_are_edited_together(teacher, quiz):
+    titles = {f"title-{quiz['Q. 2']}": "What is half of 8?", f"title-{quiz['Other']}": ""}
+    said = teacher.posts("problems/titles/", problem=[quiz["Q. 2"], quiz["Other"]], **titles)
+    assert "1 title changed" in said
+    assert "What is half of 8? Q. 2" in said
