@@ -10,12 +10,13 @@ from django.urls import URLResolver, get_resolver
 from django.utils.html import strip_tags
 
 from kt_plugin import api
-from kt_plugin.models import Flag, Import, Problem, Skill, StagedUpload
+from kt_plugin.models import Flag, Problem, Skill
 from kt_plugin.services import training
 from kt_plugin.services.verdicts import give_verdict
 from tests.classes import answer, simulated_course
 
 HOSTILE = '=1+1 <b>x</b> "a/b" {0} %s'
+OURS = {"/kt/": "/kt/(?!api/|sign-)", "/admin/": "/admin/kt_plugin/"}
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 # Queries that reach the other branches of a page.
 VIEWS = {
@@ -46,9 +47,8 @@ def routes(mount, resolver=None, prefix="/"):
         pattern = prefix + str(entry.pattern)
         if isinstance(entry, URLResolver):
             yield from routes(mount, entry, pattern)
-        elif pattern.startswith(mount) and "/api/" not in pattern and (mount == "/kt/" or "/kt_plugin/" in pattern):
-            if entry.name and entry.name not in ("sign_in", "sign_out"):
-                yield Route(entry.name, pattern)
+        elif re.match(OURS[mount], pattern) and entry.name:
+            yield Route(entry.name, pattern)
 
 
 def readable_pages(course, mount="/kt/"):
@@ -67,7 +67,7 @@ def readable_pages(course, mount="/kt/"):
 
 
 def named_course(key, name, teacher, curriculum=None, **shape):
-    """A simulated class with flags, a verdict and uploads, in which all that a person could name has this name."""
+    """A simulated class with flags and a verdict, in which all that a person could name has this name."""
     course = simulated_course(key, curriculum, **{"students": 6, "skills": 2, "answers_per_skill": 10, **shape})
     answer("1111111011110", course=key, student=f"{name} key", skills=["0"])
     course.title = name
@@ -79,8 +79,6 @@ def named_course(key, name, teacher, curriculum=None, **shape):
             model.objects.filter(curriculum=course.curriculum_id).update(title=name)
         api.record_attempt(course=key, student=f"{name} key", problem=f"{name} key", skills=[name], correct=True)
     give_verdict(Flag.objects.filter(student__course=course).order_by("-pk")[:1], "confirmed", note=name, user=teacher)
-    Import.objects.create(course=course, file_name=name, created_by=teacher)
-    StagedUpload.objects.create(course=course, file_name=name, created_by=teacher)
     return course
 
 

@@ -132,6 +132,5 @@ def test_a_larger_class_takes_no_more_queries(teacher):
         return counts
 
     small, large = queries("small", students=6, skills=3), queries("large", students=60, skills=14, answers_per_skill=6)
-    # A query whose list of ids is empty is never sent.
-    assert all(more <= fewer + 3 for fewer, more in zip(small, large, strict=True)), (small, large)
+    assert small == large
     assert max(large) <= 30

@@ -2,18 +2,30 @@
 
 import pytest
 from django.contrib.auth.models import Permission
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from kt_plugin import access, models
 from kt_plugin.models import Course, ModelVersion, Problem, StagedUpload, TrainingRun
 from kt_plugin.services import training
 from kt_plugin.services.courses import ensure_course
+from kt_plugin.services.importing import staging
 from tests.classes import answer
 from tests.pages.browsing import HOSTILE, body, hostile_course, named_course, readable_pages, routes, table
 
 SECRET = "Confidential"
 MOUNTS = ["/kt/", "/admin/"]
+ROUTES = [route for mount in MOUNTS for route in routes(mount)]
+DECISIONS = ["undo", "dismissed"]
 RECORDS = [*access.BY_COURSE, *access.BY_CURRICULUM]
+
+
+def with_uploads(course, teacher):
+    """One file imported, and another waiting at its preview."""
+    for dry_run in (False, True):
+        file = SimpleUploadedFile(f"{course}.csv", f"student,problem,correct\n{course} {dry_run},new,1\n".encode())
+        staging.request(staging.stage(course, "answers", file, teacher), {}, dry_run=dry_run)
+    return course
 
 
 def everything_of(owner):
@@ -41,8 +53,16 @@ def form_naming(ids, owner):
     return {name: ids[model] for name, model in named.items()} | {
         "flag": [ids[models.Flag], ids[models.Verdict]],
         "_selected_action": list(ids.values()),
-        "action": "delete_selected", "post": "yes", "user": owner.pk, "username": "visitor", "sure": "on",
-        "decision": "undo", "title": "Mine", "name": "Mine", "new_skill": "Mine", "archived": "1", "pinned": "1",
+        "action": "delete_selected",
+        "post": "yes",
+        "user": owner.pk,
+        "username": "visitor",
+        "sure": "on",
+        "title": "Mine",
+        "name": "Mine",
+        "new_skill": "Mine",
+        "archived": "1",
+        "pinned": "1",
     }
 
 
@@ -55,39 +75,36 @@ def test_nobody_finds_or_changes_another_courses_records(make_user, client, teac
         named_course(f"{SECRET} apart", SECRET, owner),
         named_course(f"{SECRET} beside", SECRET, owner, "shared"),
     ]
-    own = [named_course("own", "Mine", visitor, "shared", students=2)] if teaches else []
+    own = teaches and named_course("own", "Mine", visitor, "shared", students=2)
     for course in foreign:
-        training.train(course.curriculum_id)
+        training.train(with_uploads(course, owner).curriculum_id)
     before = everything_of(owner)
     client.force_login(visitor)
 
-    walked = set()
-    for target, route in ((target, route) for target in foreign for mount in MOUNTS for route in routes(mount)):
+    for target in foreign:
         ids = ids_of(target)
         form = form_naming(ids, owner)
-        for course in [target, *own] if "course" in route.parameters else [None]:
-            takes_id = {"pk", "object_id"} & set(route.parameters) and course != target
-            for pk in set(ids.values()) if takes_id else [ids[models.Student]]:
-                url = route.url(course=course and course.pk, pk=pk, object_id=pk, kind="attempts")
-                queries = [
-                    {},
-                    {"csv": 1},
-                    {"show": "confirmed"},
-                    {"student": form["student"]},
-                    {"skill": form["skill"]},
-                ]
-                responses = [client.get(url, query) for query in (queries[:1] if route.parameters[1:] else queries)]
-                responses += [client.post(url, form), client.post(url, form | {"decision": "dismissed"})]
+        queries = [{}, {"csv": 1}, {"show": "confirmed"}, {"student": form["student"]}, {"skill": form["skill"]}]
+        for route in ROUTES:
+            if "course" in route.parameters:
+                url = route.url(course=target.pk, pk=ids[models.Student], kind="attempts")
+                assert (client.get(url).status_code, client.post(url, form).status_code) == (404, 404), url
+            # The same views serve both mounts, so foreign ids under the visitor's own course are tried on one.
+            if "course" in route.parameters and not (own and route.pattern.startswith("/kt/")):
+                continue
+            takes_id = {"pk", "object_id"} & set(route.parameters)
+            for pk in set(ids.values()) if takes_id else [None]:
+                url = route.url(course=own and own.pk, pk=pk, object_id=pk, kind="attempts")
+                responses = [client.get(url, query) for query in (queries[:1] if takes_id else queries)]
+                responses += [client.post(url, form | {"decision": said}) for said in DECISIONS[: 1 if takes_id else 2]]
                 assert SECRET not in "".join(map(body, responses)), url
-                if course == target:
-                    assert {response.status_code for response in responses} == {404}, url
-        walked.add(route.name)
     for field in ("student", "problem"):
         query = {"app_label": "kt_plugin", "model_name": "attempt", "field_name": field, "term": ""}
         found = client.get("/admin/autocomplete/", query).json()["results"]
         assert bool(found) == teaches
         assert SECRET not in str(found)
 
+    walked = {route.name for route in ROUTES}
     assert {"overview", "upload", "undo_import", "kt_plugin_attempt_history", "kt_plugin_skill_delete"} <= walked
     assert everything_of(owner) == before
 
