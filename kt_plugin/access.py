@@ -88,14 +88,17 @@ def may_change_shared_curricula(user: Any) -> bool:
     return is_superuser(user) or _has_permission(user, "change_shared_curriculum")
 
 
+def _other_peoples_courses(user: Any) -> QuerySet[Course]:
+    return Course.objects.exclude(pk__in=visible(Course, user).values("pk"))
+
+
 def sees_whole_curriculum(user: Any, curriculum: Curriculum | int) -> bool:
     """Whether every course on it is the user's, so that its training counts tell of nobody else's."""
-    return not Course.objects.filter(curriculum=curriculum).exclude(pk__in=visible(Course, user).values("pk")).exists()
+    return not _other_peoples_courses(user).filter(curriculum=curriculum).exists()
 
 
 def joinable_curricula(user: Any) -> QuerySet[Curriculum]:
     """Those on which the user may put a course. With the further permission, that is any."""
     if may_change_shared_curricula(user):
         return Curriculum.objects.all()
-    theirs = visible(Curriculum, user)
-    return theirs.filter(pk__in=[pk for pk in theirs.values_list("pk", flat=True) if may_change_curriculum(user, pk)])
+    return visible(Curriculum, user).exclude(pk__in=_other_peoples_courses(user).values("curriculum"))

@@ -11,7 +11,7 @@ from django.urls import is_valid_path, reverse
 
 def _host_has_login(request: Any) -> bool:
     is_set = settings.LOGIN_URL != global_settings.LOGIN_URL
-    return is_set or bool(is_valid_path(global_settings.LOGIN_URL, getattr(request, "urlconf", None)))
+    return is_set or bool(is_valid_path(str(settings.LOGIN_URL), getattr(request, "urlconf", None)))
 
 
 def _url(request: Any, name: str) -> str:

@@ -51,10 +51,10 @@ def test_a_course_is_renamed_archived_and_brought_back(teacher):
 
 
 def test_instructors_are_added_by_name_and_the_last_cannot_leave(teacher, make_user):
-    colleague = make_user("colleague")
-    assert "colleague" not in teacher.reads("settings/")
-    assert 'No account has the username "coleague"' in teacher.posts("settings/instructors/add/", username="coleague")
+    colleague = make_user("ms-lee")
+    assert "ms-lee" not in teacher.reads("settings/")
+    assert 'No account has the username "ms-le"' in teacher.posts("settings/instructors/add/", username="ms-le")
     assert "Add another instructor first" in teacher.posts("settings/instructors/remove/", user=teacher.user.pk)
-    teacher.posts("settings/instructors/add/", username="colleague")
+    teacher.posts("settings/instructors/add/", username="ms-lee")
     assert "No courses here" in teacher.posts("settings/instructors/remove/", user=teacher.user.pk)
     assert list(teacher.course.instructors.all()) == [colleague]

@@ -26,7 +26,7 @@ SKILLS_SHOWN = 12
 SUGGESTED = 3
 LATEST_SHOWN = 8
 # As many as fit on one sheet, with long titles.
-SUMMARY_SKILLS = 18
+SUMMARY_SKILLS = 16
 # A chart's width and height, and the answers that it has room for.
 SMALL, LARGE = (340, 130, 30), (1100, 220, 120)
 
