@@ -25,6 +25,7 @@ DEFAULT_INTERCEPT = -0.3
 # No answer is predicted as more certain than about 999 in 1,000.
 LIMIT = 7.0
 UNBOUNDED = 1e9
+BLOCK = 48
 
 SCALE = np.dtype([("low", "f8"), ("high", "f8"), ("centre", "f8"), ("spread", "f8"), ("weight", "f8")])
 
@@ -39,8 +40,24 @@ def standardise(scales: np.ndarray, features: np.ndarray) -> np.ndarray:
     return scaled
 
 
+def weighted_sum(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`weights @ columns`, without waking BLAS's threads, which on a busy server wait far longer than they work."""
+    return np.einsum("i,ij->j", np.ascontiguousarray(weights), columns)
+
+
+def _product_in_blocks(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows @ matrix`, in blocks too small for BLAS to spread over threads."""
+    blocks = len(rows) // BLOCK
+    if not blocks:
+        return rows @ matrix
+    whole, product = blocks * BLOCK, np.empty((len(rows), matrix.shape[1]))
+    np.matmul(rows[:whole].reshape(blocks, BLOCK, -1), matrix, out=product[:whole].reshape(blocks, BLOCK, -1))
+    product[whole:] = rows[whole:] @ matrix
+    return product
+
+
 class Network(NamedTuple):
-    """One layer of rectified units, with `inputs` as [unit][feature].
+    """One layer of rectified units, with `inputs` as [feature][unit].
 
     Skills and problems with enough attempts have their own [row][unit] offsets; all others share row 0.
     """
@@ -52,7 +69,7 @@ class Network(NamedTuple):
 
     @classmethod
     def none(cls) -> Self:
-        return cls(np.zeros((0, len(NAMES))), np.zeros((1, 0)), np.zeros((1, 0)), np.zeros(0))
+        return cls(np.zeros((len(NAMES), 0)), np.zeros((1, 0)), np.zeros((1, 0)), np.zeros(0))
 
     def offsets(self, tags: Tags, skill_rows: np.ndarray, problem_rows: np.ndarray) -> np.ndarray:
         """As [unit][question]."""
@@ -60,9 +77,9 @@ class Network(NamedTuple):
         return tags.mean(of_skills.T) + self.problem_offsets.take(problem_rows, axis=0, mode="clip").T
 
     def log_odds(self, scaled: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        sums = scaled.T @ self.inputs.T
+        sums = _product_in_blocks(scaled.T, self.inputs)
         sums += offsets.T
-        return np.maximum(sums, 0, out=sums) @ self.outputs
+        return weighted_sum(self.outputs, np.maximum(sums, 0, out=sums).T)
 
 
 class Blend(NamedTuple):
@@ -81,7 +98,7 @@ class Blend(NamedTuple):
 
     def log_odds(self, features: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         scaled = standardise(self.scales, features)
-        total = self.intercept + self.scales["weight"].copy() @ scaled + self.network.log_odds(scaled, offsets)
+        total = self.intercept + weighted_sum(self.scales["weight"], scaled) + self.network.log_odds(scaled, offsets)
         return np.minimum(np.maximum(total, -LIMIT), LIMIT)
 
     def explain(self, features: np.ndarray, offsets: np.ndarray) -> tuple[float, dict[str, float]]:

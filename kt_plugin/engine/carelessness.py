@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from . import behaviour
-from .blend import SCALE, standardise
+from .blend import SCALE, standardise, weighted_sum
 
 SLIP_FLAG, RUSHED_FLAG = 1, 2
 SLIP_KNOWN, SLIP_EARLIER, SLIP_PROBABILITY = 0.8, 3, 0.7
@@ -64,7 +64,7 @@ class Detectors(NamedTuple):
 
     def bkfc(self, scaled: np.ndarray) -> np.ndarray:
         """The standard normal CDF of minus omega, which is equation 5."""
-        omega = self.scales["weight"].copy() @ scaled
+        omega = weighted_sum(self.scales["weight"], scaled)
         return 0.5 + 0.5 * _erf(-omega / math.sqrt(2)).astype(float)
 
     def ml_slip(self, scaled: np.ndarray, mastery: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -15,11 +15,12 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 THREADS = min(os.cpu_count() or 1, 4)
-# Up to this many answers, running plain takes less time than loading numba.
-WORTH_COMPILING = 3000
+# Running plain takes less time than loading numba, up to this many answers in one log and in all of a process's logs.
+WORTH_COMPILING, WORTH_COMPILING_IN_ALL = 3000, 15_000
 
 _unregistered: list[Callable] = []
 _lock = threading.Lock()
+_answers_met = 0
 
 
 def piece(function: Function) -> Function:
@@ -28,7 +29,14 @@ def piece(function: Function) -> Function:
     return function
 
 
-def runnable(loop: Function, compiled: bool) -> Function:
+def worth_compiling(answers: int) -> bool:
+    """Whether to run bulk work on this many answers compiled. The results are the same either way."""
+    global _answers_met
+    _answers_met += answers
+    return answers > WORTH_COMPILING or _answers_met > WORTH_COMPILING_IN_ALL
+
+
+def runnable(loop: Callable, compiled: bool) -> Callable:
     if not compiled:
         return loop
     with _lock:

@@ -34,12 +34,13 @@ GROUPS = {
         "skill_right",
         "skill_wrong",
         "skill_started",
-        "weakest_skill",
         "earlier_easiness",
         "problem_met",
         "problem_right",
         "problem_wrong",
         "problem_last",
+        "right_after_gap",
+        "wrong_after_gap",
     ),
     "recent_form": (
         *(f"form_{decay}" for decay in DECAYS),
@@ -56,7 +57,6 @@ GROUPS = {
         "skill_staleness",
         "answers_since_problem",
         "problem_staleness",
-        "skill_since_problem",
         "break",
         "skill_break",
         "problem_break",
@@ -79,9 +79,10 @@ def features(situation: Situation) -> np.ndarray:
 
 
 def _of_question(situation: Situation) -> dict[str, np.ndarray]:
-    questions, student, skills, memory, _ = situation
+    questions, student, _, memory, _ = situation
     now, met = _clock(situation), memory["position"] > 0
     since = met * (student["answers"] - memory["position"])
+    spacing = np.log(np.maximum(memory["spacing"], 1.0), dtype=float)
     occasions = student["occasion_attempts"].T
     return {
         "easiness": questions.problems["easiness"],
@@ -91,11 +92,11 @@ def _of_question(situation: Situation) -> dict[str, np.ndarray]:
         **_each("{}_surplus", OCCASIONS, student["occasion_surplus"].T / (occasions + IMAGINED_ATTEMPTS)),
         **_each("{}_attempts", OCCASIONS, np.log1p(occasions)),
         "problem_met": met,
+        "right_after_gap": spacing * memory["last_right"],
+        "wrong_after_gap": spacing * ~memory["last_right"],
         "streak": _signed_log(student["streak"]),
         "starting_form": student["starting_form"],
         "problem_staleness": since / (1 + since),
-        "skill_since_problem": since
-        > questions.tags.least(questions.tags.spread(student["attempts"]) - skills["position"]),
         "skill_count": np.log(questions.tags.sizes),
         "ability": student["ability"],
         "ability_certainty": student["certainty"],
@@ -103,7 +104,6 @@ def _of_question(situation: Situation) -> dict[str, np.ndarray]:
         "wrong": np.log1p(student["attempts"] - student["right"]),
         "pace": student["pace"],
         "hint_use": student["hint_use"],
-        "weakest_skill": questions.tags.least(skills["ability"]),
         "problem_right": np.log1p(memory["right"], dtype=float),
         "problem_wrong": np.log1p(memory["wrong"], dtype=float),
         "problem_last": met * (2.0 * memory["last_right"] - 1),

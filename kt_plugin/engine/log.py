@@ -21,6 +21,9 @@ ANSWER = np.dtype(
 # Untagged problems share this stand-in skill, so that every answer has at least one. It is never reported.
 UNTAGGED = int(np.iinfo(np.int64).min)
 
+# With more ids than this, a look-up table or a packed sort repays its setting up several times over.
+MANY = 1000
+
 DESCRIPTORS = np.dtype(
     [("hidden", "?"), ("choice_input", "?"), ("text_input", "?"), ("one_action", "?"), ("multiple_gaming", "?")]
 )
@@ -150,7 +153,24 @@ class Catalog(NamedTuple):
 
 def find(known: np.ndarray, ids: np.ndarray) -> np.ndarray:
     """The row of each id among the sorted `known` ones, or one past the last row for a stranger."""
+    if not len(known):
+        return np.zeros(len(ids), np.int64)
+    first, last = int(known[0]), int(known[-1])
+    if len(ids) > MANY and last - first < 16 * len(ids):
+        table = np.full(last - first + 1, len(known))
+        table[known - first] = np.arange(len(known))
+        return np.where((ids >= first) & (ids <= last), table.take(ids - first, mode="clip"), len(known))
     rows = known.searchsorted(ids)
-    if len(known):
-        rows[known.take(rows, mode="clip") != ids] = len(known)
+    rows[known.take(rows, mode="clip") != ids] = len(known)
     return rows
+
+
+def stable_order(owners: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """The order that sorts by owner, which counts from 0, and then by id."""
+    if len(ids) > MANY:
+        lowest, row_bits = int(ids.min()), len(ids).bit_length()
+        id_bits = (int(ids.max()) - lowest).bit_length()
+        if int(owners.max()).bit_length() + id_bits + row_bits < 64:
+            packed = (owners << id_bits | ids - lowest) << row_bits | np.arange(len(ids))
+            return np.sort(packed) & (1 << row_bits) - 1
+    return np.lexsort((ids, owners))

@@ -11,7 +11,7 @@ from .state import MEMORY, State, Table
 
 RETRY_SECONDS = 3600
 # A problem is forgotten after this many answers to others, which bounds the state.
-REMEMBERED_ANSWERS = 400
+REMEMBERED_ANSWERS = 300
 MOST_COUNTED = 255
 
 
@@ -70,18 +70,20 @@ def _note_order(student: Record, answer: Record) -> None:
 
 @piece
 def _forget(memory: Record) -> None:
-    memory["position"] = memory["right"] = memory["wrong"] = 0
+    memory["position"] = memory["spacing"] = memory["right"] = memory["wrong"] = 0
     memory["last_right"] = memory["left_wrong"] = False
     memory["last_time"] = np.nan
 
 
 @piece
 def _remember(memory: Record, answer: Record, retry: bool, position: int) -> None:
+    spacing = position - memory["position"] if memory["position"] > 0 else 0
     memory["position"] = position
     memory["last_time"] = answer["time"]
     memory["left_wrong"] = not answer["correct"]
     if retry:
         return
+    memory["spacing"] = spacing
     memory["last_right"] = answer["correct"]
     if answer["correct"]:
         memory["right"] = min(memory["right"], MOST_COUNTED - 1) + 1

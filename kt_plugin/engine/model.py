@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .blend import DEFAULT_EASINESS, Blend
 from .carelessness import Detectors
 from .eikt import LEVELS, PARENTS, USUAL_DIFFICULTY, Tan
+from .features import NAMES
 from .log import UNTAGGED, find
 
 FORMAT = 1
@@ -84,11 +85,15 @@ class Model:
     def from_bytes(cls, stored: bytes | memoryview) -> Self:
         try:
             with np.lib.npyio.NpzFile(io.BytesIO(stored)) as arrays:
+                if zipfile.ZipFile(io.BytesIO(stored)).testzip():
+                    raise ValueError("a checksum does not match")
                 if arrays["format"] != FORMAT:
                     raise ValueError(f"it has format {arrays['format']}, and this version reads format {FORMAT}")
                 model = _assemble(cls, arrays)
             if (model.skills.dtype, model.problems.dtype) != (SKILL_PARAMETERS, PROBLEM_PARAMETERS):
                 raise ValueError("its tables have other columns")
+            if len(model.blend.scales) != len(NAMES):
+                raise ValueError("its blend has other features")
         except (ValueError, KeyError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise DamagedModel(f"The stored model cannot be read: {error}") from error
         return model

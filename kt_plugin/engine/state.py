@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .log import UNTAGGED, offsets, run_starts
+from .log import UNTAGGED, offsets, run_starts, stable_order
 
 FORMAT = 1
 # How much of the running mean of surprises each answer leaves in place.
@@ -71,6 +71,7 @@ MEMORY = np.dtype(
         ("id", "i8"),
         ("last_time", "f8"),
         ("position", "i4"),  # The student's answers when this problem was last answered; 0 for never.
+        ("spacing", "u2"),  # The answers between the last attempt and the one before, plus 1; 0 after only one.
         ("right", "u1"),
         ("wrong", "u1"),
         ("last_right", "?"),  # Of the last attempt.
@@ -181,7 +182,7 @@ class Table(NamedTuple):
         sizes = [len(records) // dtype.itemsize for records in stored]
         owners = np.concatenate([np.arange(len(stored)).repeat(sizes), owners])
         ids = np.concatenate([source["id"][:held], ids])
-        order = np.lexsort((ids, owners))
+        order = stable_order(owners, ids)
         distinct = run_starts(ids[order]) | run_starts(owners[order])
         slots = np.empty(len(order), np.int64)
         slots[order] = distinct.cumsum() - 1

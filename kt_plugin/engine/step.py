@@ -16,7 +16,7 @@ from .compiler import in_threads, piece, runnable
 from .log import UNTAGGED, Catalog, run_starts, student_numbers
 from .memory import Recall, is_remembered, recall
 from .model import Model
-from .odds import Record, sigmoid
+from .odds import Record
 from .situation import Questions, Situation
 from .state import ANSWER_BITS, DECAYS, OCCASIONS, SKILL, STUDENT, State, Table, student_records
 
@@ -143,7 +143,7 @@ def _walk(
             log_odds += share * skill["ability"]
             variance += share * share * (SKILL_VARIANCE - skill["certainty"])
 
-        expected = sigmoid(log_odds)
+        expected = _chance(log_odds)
         surprise = (1.0 if attempt["correct"] else 0.0) - expected
         information = expected * (1 - expected)
         damping = 1 / (1 + information * variance)
@@ -158,6 +158,12 @@ def _walk(
             slips[tag] = _follow_errors(skill, attempt, parameters[tag], end - first == 1)
             _practise(skill, attempt["correct"], parameters[tag], problem, student["attempts"])
             _tally(skill, attempt, durations[row], surprise)
+
+
+@piece
+def _chance(log_odds: float) -> float:
+    """Unlike numpy's functions, math's round as numba's do, so a state has the same bytes however it was made."""
+    return 0.5 + 0.5 * math.tanh(0.5 * log_odds)
 
 
 @piece
@@ -212,7 +218,7 @@ def _occasion(memory: Record, skills_started: bool, skills_went_well: bool) -> i
 
 @piece
 def _note_occasion(student: Record, attempt: Record, problem: Record, occasion: int) -> None:
-    surplus = (1.0 if attempt["correct"] else 0.0) - sigmoid(problem["easiness"])
+    surplus = (1.0 if attempt["correct"] else 0.0) - _chance(problem["easiness"])
     student["occasion_attempts"][occasion] += 1
     student["occasion_surplus"][occasion] += surplus
     if occasion == NEW_SKILL:

@@ -8,7 +8,7 @@ from time import perf_counter
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .compiler import WORTH_COMPILING
+from .compiler import worth_compiling
 from .fitting.bkt import fit_bkt
 from .fitting.blend import fit_blend
 from .fitting.carelessness import fit_detectors
@@ -30,14 +30,15 @@ _libraries = ThreadpoolController()
 
 def evidence(catalog: Catalog, answers: np.ndarray) -> np.ndarray:
     """Which of the answers, `in_order`, are not retries."""
-    return find_evidence(catalog, answers, len(answers) > WORTH_COMPILING)
+    return find_evidence(catalog, answers, worth_compiling(len(answers)))
 
 
 def fit(catalog: Catalog, answers: np.ndarray, *, carelessness: bool = True, models: Collection[str] = MODELS) -> Model:
     """Fit `models`, and what they need, to answers that are `in_order`. The other parts keep their defaults."""
     seconds: dict[str, float] = {}
+    compiled = worth_compiling(len(answers))
     with _timed(seconds, "evidence"):
-        kept = evidence(catalog, answers)
+        kept = find_evidence(catalog, answers, compiled)
         if not kept.any():
             return Model.default()
         attempts = Evidence.of(catalog, answers, kept)
@@ -50,11 +51,13 @@ def fit(catalog: Catalog, answers: np.ndarray, *, carelessness: bool = True, mod
     parts = parts.union(*(NEEDS.get(part, ()) for part in parts))
     # These products are too small to gain from BLAS's threads, and their rounding would depend on how many there are.
     with _libraries.limit(limits=1, user_api="blas"):
-        return _fit_parts(model, parts, attempts, catalog, answers)
+        return _fit_parts(model, parts, attempts, catalog, answers, compiled)
 
 
-def _fit_parts(model: Model, parts: set[str], attempts: Evidence, catalog: Catalog, answers: np.ndarray) -> Model:
-    seconds, compiled = model.fit_seconds, len(answers) > WORTH_COMPILING
+def _fit_parts(
+    model: Model, parts: set[str], attempts: Evidence, catalog: Catalog, answers: np.ndarray, compiled: bool
+) -> Model:
+    seconds = model.fit_seconds
     if "bkt" in parts:
         with _timed(seconds, "bkt"):
             fit_bkt(attempts, model.skills, compiled)
@@ -72,21 +75,20 @@ def _fit_parts(model: Model, parts: set[str], attempts: Evidence, catalog: Catal
             model = replace(model, tan=fit_tan(examples, len(model.skill_ids)))
     if "blend" in parts:
         with _timed(seconds, "blend"):
-            model = replace(model, blend=fit_blend(examples))
+            blend, blend_log_odds = fit_blend(examples, model)
+            model = replace(model, blend=blend)
     if "carelessness" in parts:
         with _timed(seconds, "carelessness"):
-            expected = model.blend.log_odds(
-                examples.blend[:, examples.hasty], examples.offsets(model.blend, examples.hasty)
-            )
-            model = replace(model, detectors=fit_detectors(examples, pfa_log_odds, expected))
+            model = replace(model, detectors=fit_detectors(examples, pfa_log_odds, blend_log_odds))
     return model
 
 
 def _fit_problems(model: Model, parts: set[str], attempts: Evidence) -> list[Model]:
     """Fill in the model's figures on problems, and give a copy for each fold that leaves its students out."""
     fit_durations(attempts, model.problems, model.skills)
-    for table in (model.problems, model.skills):
-        table["network_row"] = network_rows(table["attempts"])
+    arrivals = attempts.by_problem(attempts.student)
+    for table, totals in ((model.problems[:-1], arrivals), (model.skills[:-1], attempts.by_skill(arrivals))):
+        table["network_row"] = network_rows(table["attempts"], totals)
     problems, skills = np.tile(model.problems, (FOLDS + 1, 1)), np.tile(model.skills, (FOLDS + 1, 1))
     problems["attempts"][:, :-1] = attempts.by_fold()
     if "eikt" in parts:

@@ -4,17 +4,20 @@ import numpy as np
 
 from ..blend import DEFAULT_WEIGHTS, UNBOUNDED, Blend, standardise
 from ..features import NAMES, TIMED
+from ..model import Model
 from .examples import Examples
 from .logistic import fit_logistic, scales_of
 from .network import DISGUISED, fit_network
 
 # The precisions of normal priors on the intercept and on each standardised weight.
-INTERCEPT_PRECISION, PRECISION = 10.0, 200.0
-LEAST_SPREAD = 0.1
+INTERCEPT_PRECISION, PRECISION = 40.0, 200.0
+LEAST_SPREAD = 0.2
+RARE_BREAKS = 20
 
 
-def fit_blend(examples: Examples) -> Blend:
-    features = _with_some_undated(examples.blend)
+def fit_blend(examples: Examples, model: Model) -> tuple[Blend, np.ndarray]:
+    """The blend, and each example's log-odds under its core."""
+    features = _dependable_times(examples.blend)
     default, scales = Blend.default(), scales_of(features, LEAST_SPREAD)
     # These carry the prediction, and must keep moving it beyond the little that a young class has shown.
     core = np.isin(NAMES, list(DEFAULT_WEIGHTS))
@@ -26,18 +29,20 @@ def fit_blend(examples: Examples) -> Blend:
     towards = np.append(default.scales["weight"] * scales["spread"], at_centre)
     penalty = np.append(np.full(len(NAMES), PRECISION), INTERCEPT_PRECISION)
     weights = fit_logistic(scaled, examples.correct, towards, penalty)
-    skill_rows = examples.tags._replace(skills=examples.skill_network_rows)
     log_odds = weights.astype(np.float32) @ scaled
-    network, correction = fit_network(scaled, log_odds, examples.correct, skill_rows, examples.network_rows)
+    network, correction = fit_network(scaled, log_odds, examples, model)
     weights += correction
     scales["weight"] = weights[:-1]
-    return Blend(scales, np.array(weights[-1]), network)
+    return Blend(scales, np.array(weights[-1]), network), log_odds
 
 
-def _with_some_undated(features: np.ndarray) -> np.ndarray:
-    """Hide the times of a few attempts, so that a model of a dated log can also serve answers that come without."""
-    features = features.copy()
-    hidden = np.flatnonzero(np.random.default_rng(1).random(features.shape[1]) < DISGUISED)
-    features[np.ix_(np.isin(NAMES, TIMED), hidden)] = 0
+def _dependable_times(features: np.ndarray) -> np.ndarray:
+    """Cap breaks at a length that enough attempts followed, and hide a few times, to learn to do without them."""
+    features = features.astype(np.float32)
+    hidden = np.random.default_rng(1).random(features.shape[1]) < DISGUISED
+    for name in TIMED:
+        breaks = features[NAMES.index(name)]
+        breaks[hidden] = 0
+        np.minimum(breaks, np.sort(breaks)[:-RARE_BREAKS].max(initial=0), out=breaks)
     features[NAMES.index("undated"), hidden] = 1
     return features

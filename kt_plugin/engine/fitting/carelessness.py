@@ -17,7 +17,7 @@ TREES, DEPTH, ROWS_PER_TREE, ROWS_PER_LEAF = 24, 9, 5000, 5
 FEWEST_SLIPS = 20
 
 
-def fit_detectors(examples: Examples, pfa_log_odds: np.ndarray, hasty_log_odds: np.ndarray) -> Detectors:
+def fit_detectors(examples: Examples, pfa_log_odds: np.ndarray, blend_log_odds: np.ndarray) -> Detectors:
     """Only timed attempts are used, as only they are scored."""
     timed = ~np.isnan(examples.behaviour[behaviour.NAMES.index("duration")])
     if not timed.any():
@@ -28,9 +28,10 @@ def fit_detectors(examples: Examples, pfa_log_odds: np.ndarray, hasty_log_odds: 
     detectors.scales["weight"] = _bkfc_weights(scaled, sigmoid(pfa_log_odds[timed]), correct)
     _, rows, slips = np.intersect1d(examples.ids[timed], examples.slip_ids, return_indices=True)
     inputs = forest_inputs(scaled[:, rows], examples.mastery[timed][rows], examples.known[timed][rows])
+    unaided = timed & ~examples.hinted
     return detectors._replace(
         forest=grow_forest(inputs, examples.slips[slips]),
-        haste=_haste(examples.correct[examples.hasty], hasty_log_odds),
+        haste=_haste(examples.hasty[unaided], examples.correct[unaided], blend_log_odds[unaided]),
     )
 
 
@@ -41,10 +42,11 @@ def _bkfc_weights(scaled: np.ndarray, knowledge: np.ndarray, correct: np.ndarray
     return fit_logistic(design, correct, np.zeros(len(design)), penalty)[2:]
 
 
-def _haste(correct: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """How far hasty answers fall from the log-odds expected of them; zero unless that is clearly more than chance."""
-    shift = fit_logistic(np.ones((1, len(correct))), correct, np.zeros(1), np.array([HASTE_PRECISION]), expected)[0]
-    chance = sigmoid(expected + shift)
+def _haste(hasty: np.ndarray, correct: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """How far hasty answers fall in log-odds beside others expected to do as well; zero if it could be chance."""
+    design = np.array([np.ones(len(hasty)), hasty])
+    usual, shift = fit_logistic(design, correct, np.zeros(2), np.full(2, HASTE_PRECISION), expected)
+    chance = sigmoid(expected[hasty] + usual + shift)
     standard_error = (chance @ (1 - chance) + HASTE_PRECISION) ** -0.5
     return np.array(shift if abs(shift) > 2 * standard_error else 0.0)
 
@@ -63,7 +65,9 @@ def grow_forest(inputs: np.ndarray, slips: np.ndarray) -> Forest:
         n_jobs=THREADS,
         random_state=0,
     )
-    return as_arrays([estimator.tree_ for estimator in forest.fit(inputs.T, slips).estimators_])
+    # Rounded, so that noise in the last digits cannot decide between equally good splits.
+    forest.fit(inputs.T, slips.round(6))
+    return as_arrays([estimator.tree_ for estimator in forest.estimators_])
 
 
 def as_arrays(trees: list) -> Forest:

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .. import behaviour, eikt
-from ..blend import Blend
 from ..carelessness import is_hasty
 from ..compiler import in_threads
 from ..features import features
@@ -36,6 +35,7 @@ class Examples(NamedTuple):
     mastery: np.ndarray
     known: np.ndarray
     hasty: np.ndarray
+    hinted: np.ndarray
     slip_ids: np.ndarray  # Over contextual slips.
     slips: np.ndarray
 
@@ -51,13 +51,15 @@ class Examples(NamedTuple):
             situation.questions.tags.sizes,
             situation.questions.problems["network_row"].copy(),
             situation.questions.skills["network_row"].copy(),
-            features(situation).astype(np.float32),
+            # The network's fit magnifies rounding noise, which half precision drops.
+            features(situation).astype(np.float16),
             np.array(eikt.features(situation), np.int32),
             situation.skills["right"].copy(),
             situation.skills["attempts"] - situation.skills["right"],
             habits,
             *knowledge(situation),
             is_hasty(attempts, situation.questions.problems),
+            attempts["hints"] > 0,
             *walked.completed_slips(),
         )
 
@@ -65,10 +67,6 @@ class Examples(NamedTuple):
     def tags(self) -> Tags:
         """Each attempt's rows in the model's skills."""
         return Tags(eikt.Features(*self.eikt).skill, offsets(self.sizes), self.sizes)
-
-    def offsets(self, blend: Blend, chosen: np.ndarray) -> np.ndarray:
-        tags = self.tags._replace(skills=self.skill_network_rows).take(np.flatnonzero(chosen))
-        return blend.network.offsets(tags, tags.skills, self.network_rows[chosen])
 
 
 def gather(

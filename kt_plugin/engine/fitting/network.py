@@ -6,26 +6,33 @@ import numpy as np
 from scipy import sparse
 
 from ..blend import Network
-from ..log import Tags
+from ..model import Model
 from ..odds import sigmoid
+from .examples import Examples
 
 UNITS, BATCH = 64, 512
 # With fewer attempts the core alone does as well.
 FEWEST_ATTEMPTS = 5000
 PASSES, FEWEST_STEPS, MOST_STEPS, WARM_UP = 12, 1000, 5000, 50
+# For the fewest steps; a longer run takes smaller ones.
 LEARNING_RATE = 0.02
 # The weight decay at 100,000 attempts; it falls in proportion as they grow.
-DECAY = 0.3
+DECAY = 0.33
 GRADIENT_MEMORY, SQUARE_MEMORY = 0.9, 0.99
 OWN_ROW_ATTEMPTS, MOST_OWN_ROWS = 50, 1000
 # This share of attempts poses as a new problem, and as many as a new skill, so that row 0 learns to serve those.
 DISGUISED = 0.03
 
 
-def network_rows(attempts: np.ndarray) -> np.ndarray:
-    """A row of offsets, from 1, for each of the most attempted skills or problems; 0 for the rest."""
+def network_rows(attempts: np.ndarray, arrivals: np.ndarray) -> np.ndarray:
+    """A row of offsets, from 1, for each of the most attempted skills or problems; 0 for the rest.
+
+    The order of rows decides how sums round, so it follows a figure of who attempted them, and never their ids.
+    """
     own = attempts > np.sort(attempts)[:-MOST_OWN_ROWS].max(initial=OWN_ROW_ATTEMPTS - 1)
-    return own.cumsum() * own
+    rows = np.zeros(len(own), np.int64)
+    rows[own] = np.lexsort((arrivals[own], attempts[own])).argsort() + 1
+    return rows
 
 
 class Batch(NamedTuple):
@@ -47,15 +54,14 @@ class Weights(NamedTuple):
     direct: np.ndarray
 
 
-def fit_network(
-    scaled: np.ndarray, core: np.ndarray, correct: np.ndarray, skill_rows: Tags, problem_rows: np.ndarray
-) -> tuple[Network, np.ndarray]:
+def fit_network(scaled: np.ndarray, core: np.ndarray, examples: Examples, model: Model) -> tuple[Network, np.ndarray]:
     """The network, and a correction to the core's weights. `scaled` is [feature][attempt] and ends in ones."""
     features, attempts = scaled.shape
     if attempts < FEWEST_ATTEMPTS:
         return Network.none(), np.zeros(features)
-    random, skills = np.random.default_rng(0), int(skill_rows.skills.max()) + 1
-    shares = _shares(random, skill_rows, problem_rows + skills, skills)
+    random, correct = np.random.default_rng(0), examples.correct
+    skills, problems = (int(table["network_row"].max()) + 1 for table in (model.skills, model.problems))
+    shares = _shares(random, examples, skills, problems)
     batches = [
         Batch(scaled.T[rows], part := shares[rows], part.T, core[rows].astype(np.float32), correct[rows])
         for rows in np.array_split(random.permutation(attempts), attempts // BATCH)
@@ -65,26 +71,28 @@ def fit_network(
     weights.inputs[:] = random.normal(0, 0.5 / features**0.5, weights.inputs.shape)
     mean, square = np.zeros_like(flat), np.zeros_like(flat)
     steps = min(max(PASSES * len(batches), FEWEST_STEPS), MOST_STEPS)
-    decay = DECAY * 100_000 / attempts
+    top_rate, decay = LEARNING_RATE * (FEWEST_STEPS / steps) ** 0.5, DECAY * 100_000 / attempts
     order = np.concatenate([random.permutation(len(batches)) for _ in range(steps // len(batches) + 1)])
     for step, index in enumerate(order[:steps], start=1):
         _differentiate(weights, batches[index], gradient)
         # The small constants keep the moments of unused rows out of the slow subnormal range.
         mean += (1 - GRADIENT_MEMORY) * (flat_gradient + 1e-20 - mean)
         square += (1 - SQUARE_MEMORY) * (flat_gradient**2 + 1e-12 - square)
-        rate = LEARNING_RATE * min(step / WARM_UP, 1) * (1 - step / steps)
+        rate = top_rate * min(step / WARM_UP, 1) * (1 - step / steps)
         flat -= rate * ((1 - SQUARE_MEMORY**step) ** 0.5 * mean / np.sqrt(square) + decay * flat)
     inputs, offsets, outputs, direct = (part.astype(float) for part in weights)
-    return Network(inputs[:-1].T.copy(), offsets[:skills] + inputs[-1], offsets[skills:], outputs), direct
+    return Network(inputs[:-1], offsets[:skills] + inputs[-1], offsets[skills:], outputs), direct
 
 
-def _shares(random: np.random.Generator, skills: Tags, problems: np.ndarray, any_problem: int) -> sparse.csr_array:
-    """[attempt][row of offsets]: an attempt takes the mean of its skills' rows, plus its problem's."""
-    attempts = np.arange(len(problems))
-    as_new_skill, as_new_problem = random.random((2, len(problems))) < DISGUISED
-    columns = np.where(skills.spread(as_new_skill), 0, skills.skills), np.where(as_new_problem, any_problem, problems)
-    shares = np.concatenate([skills.spread(1 / skills.sizes), np.ones(len(problems))], dtype=np.float32)
-    return sparse.csr_array((shares, (np.concatenate([skills.spread(attempts), attempts]), np.concatenate(columns))))
+def _shares(random: np.random.Generator, examples: Examples, skills: int, problems: int) -> sparse.csr_array:
+    """[attempt][skills' rows, then problems']: an attempt takes the mean of its skills' offsets, plus its problem's."""
+    tags, count = examples.tags, len(examples.correct)
+    as_own_skill, as_own_problem = random.random((2, count)) >= DISGUISED
+    skill_rows = examples.skill_network_rows * tags.spread(as_own_skill)
+    of_skills = sparse.csr_array((tags.spread(1 / tags.sizes), skill_rows, tags.starts), (count, skills))
+    problem_rows = examples.network_rows * as_own_problem
+    of_problems = sparse.csr_array((np.ones(count), problem_rows, np.arange(count + 1)), (count, problems))
+    return sparse.csr_array(sparse.hstack([of_skills, of_problems]), dtype=np.float32).sorted_indices()
 
 
 def _allocate(shapes: tuple[tuple[int, ...], ...]) -> tuple[np.ndarray, Weights]:

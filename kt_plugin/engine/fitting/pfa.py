@@ -7,8 +7,8 @@ from ..model import PFA_FIELDS, SKILL_DEFAULTS
 from .examples import Examples
 from .logistic import fit_logistic
 
-# The precisions of normal priors on beta, gamma and rho.
-PRECISIONS = np.array([2.0, 50.0, 50.0])
+# The precisions of normal priors on beta, gamma and rho. Skills may differ more as the log grows past YOUNG attempts.
+FIRM, LOOSE, YOUNG = np.array([4.0, 200.0, 200.0]), np.array([1.0, 3.0, 3.0]), 2000
 
 
 def fit_pfa(examples: Examples, skills: np.ndarray) -> np.ndarray:
@@ -16,11 +16,12 @@ def fit_pfa(examples: Examples, skills: np.ndarray) -> np.ndarray:
     tags, width = examples.tags, len(PFA_FIELDS)
     counts = np.array([np.ones(len(tags.skills)), examples.right, examples.wrong])
     defaults = np.array([SKILL_DEFAULTS[name] for name in PFA_FIELDS])
-    pooled = fit_logistic(tags.total(counts), examples.correct, defaults, PRECISIONS)
+    precisions = np.maximum(FIRM * min(1, YOUNG / len(examples.correct)), LOOSE)
+    pooled = fit_logistic(tags.total(counts), examples.correct, defaults, precisions)
     columns = tags.skills[:, None] * width + np.arange(width)
     shape = len(examples.correct), len(skills) * width
     design = sparse.csr_array((counts.T.ravel(), columns.ravel(), tags.starts * width), shape).T
-    weights = fit_logistic(design, examples.correct, np.tile(pooled, len(skills)), np.tile(PRECISIONS, len(skills)))
+    weights = fit_logistic(design, examples.correct, np.tile(pooled, len(skills)), np.tile(precisions, len(skills)))
     for name, column in zip(PFA_FIELDS, weights.reshape(-1, width).T, strict=True):
         skills[name] = column
     return weights @ design

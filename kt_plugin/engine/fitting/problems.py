@@ -14,9 +14,9 @@ from ..odds import sigmoid
 from .evidence import Evidence
 
 # The precisions of normal priors, in log-odds.
-STUDENT_PRECISION, PROBLEM_PRECISION, SKILL_PRECISION, POOLED_PRECISION = 1.5, 2.0, 2.0, 2.0
+STUDENT_PRECISION, PROBLEM_PRECISION, SKILL_PRECISION, POOLED_PRECISION = 2.0, 1.7, 4.0, 10.0
 ROUNDS = 6
-NEIGHBOUR_GAP = 3
+NEIGHBOUR_GAP, NEIGHBOUR_SAMPLE = 3, 1_500_000
 # A problem's timings are joined by this many imagined ones, typical of its skills.
 IMAGINED_TIMINGS = 2
 
@@ -47,9 +47,10 @@ def fit_easiness(evidence: Evidence, problems: np.ndarray, skills: np.ndarray) -
 
 def _neighbours(evidence: Evidence) -> sparse.csr_array:
     """Which problems some student met close together on the same skills. These tend to come from one exercise."""
-    count, student, problem = len(evidence.problem_ids), evidence.student, evidence.problem
-    # Square roots of distinct numbers rarely share a mean, so this tells sets of skills apart.
-    skills = evidence.over_skills(np.sqrt(np.arange(len(evidence.skill_ids)) + 2.5))[problem]
+    sample = evidence.student % (1 + len(evidence.student) // NEIGHBOUR_SAMPLE) == 0
+    count, student, problem = len(evidence.problem_ids), evidence.student[sample], evidence.problem[sample]
+    # Different sets of random numbers have different means.
+    skills = evidence.over_skills(np.random.default_rng(0).random(len(evidence.skill_ids)))[problem]
     met = sparse.csr_array((count, count), dtype=bool)
     for gap in range(1, NEIGHBOUR_GAP + 1):
         close = (student[gap:] == student[:-gap]) & (skills[gap:] == skills[:-gap]) & (problem[gap:] != problem[:-gap])
