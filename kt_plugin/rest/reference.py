@@ -1,10 +1,13 @@
 """The schema as a page to read. It is made on the server, and needs no script."""
 
 import json
+import re
 from typing import Any, NamedTuple
 
 from django.http import HttpResponse
 from django.template.loader import render_to_string
+from django.utils.html import escape
+from django.utils.safestring import mark_safe
 from rest_framework.request import Request
 
 from kt_plugin.rest.schema import Schema, build_schema
@@ -20,11 +23,15 @@ class Described(NamedTuple):
     description: str
 
 
+def _with_code(markdown: str) -> str:
+    return mark_safe(re.sub("`(.+?)`", r"<code>\1</code>", escape(markdown)))
+
+
 def _describe(name: str, schema: Schema, required: bool = False, description: str = "") -> Described:
     description = description or schema.get("description", "")
     if "default" in schema:
         description += f" Default: {json.dumps(schema['default'])}."
-    return Described(name, *_kind(schema), required, description)
+    return Described(name, *_kind(schema), required, _with_code(description))
 
 
 def _kind(schema: Schema) -> tuple[str, str]:
@@ -54,7 +61,7 @@ def _operation(path: str, method: str, operation: Schema) -> dict[str, Any]:
     successes = {status: part for status, part in operation["responses"].items() if status.startswith("2")}
     filters = [each for each in operation["parameters"] if each["in"] == "query"]
     return {
-        **operation,
+        "description": _with_code(f"{operation['summary']} {operation['description']}"),
         "group": operation["tags"][0],
         "path": path.removeprefix("/"),
         "method": method.upper(),

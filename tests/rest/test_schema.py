@@ -36,7 +36,7 @@ def test_the_schema_is_valid_and_has_every_route(teacher):
 def test_the_page_shows_every_operation_with_no_script_and_nothing_from_elsewhere(teacher):
     page = teacher.send("get", "").content.decode()
     assert page.count('class="method"') == len(list(operations())) - 2
-    assert not re.search(r"<script|<style|style=|//", page)
+    assert not re.search(r"<script|<style|style=|//|`", page)
     assert set(re.findall(r'href="#(\w+)"', page)) <= set(re.findall(r'id="(\w+)"', page))
 
 
