@@ -98,17 +98,19 @@ def parse_mapping(pairs: list[str]) -> dict[str, str]:
     return mapping
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: ArgumentParser, *, of_logs: bool = True) -> None:
     add = parser.add_argument_group("reading the file").add_argument
-    add("--format", choices=FORMATS, help="the kind of file (default: recognised by its header)")
     add("--map", dest="mapping", action="append", metavar="OURS=YOURS", help="name a column, as in student=login")
+    add("--encoding", help="the file's text encoding, as in windows-1251")
+    add("--sheet", metavar="NAME", help="the sheet of an Excel workbook")
+    add("--skip-bad-rows", action="store_true", help="leave out rows with errors and read the rest")
+    if not of_logs:
+        return
+    add("--format", choices=FORMATS, help="the kind of file (default: recognised by its header)")
     add("--kc-model", metavar="NAME", help="the DataShop skill model (default: Default, or else the first)")
     add("--quiz", metavar="NAME", help="the quiz that a Moodle or Canvas export is of")
     add("--zone", help="the time zone of times that state none, as in Europe/Paris (default: the site's)")
     add("--date-order", choices=DATE_ORDERS, help="whether 01/02/2026 has the day or the month first")
     add("--decimal-mark", choices=DECIMAL_MARKS, help="the decimal mark, where a number like 1,234 leaves it open")
     add("--duration-unit", choices=DURATION_UNITS, help="the unit of a duration column whose name states none")
-    add("--encoding", help="the file's text encoding, as in windows-1251")
-    add("--sheet", metavar="NAME", help="the sheet of an Excel workbook")
     add("--blanks-wrong", action="store_true", help="count unanswered questions as wrong")
-    add("--skip-bad-rows", action="store_true", help="leave out rows with errors and read the rest")

@@ -36,7 +36,7 @@ class QMatrix:
         """A problem's skills once the file is applied. What the file does not mention stays as it is."""
         if problem not in self.tags:
             return tuple(current)
-        unmentioned = [] if self.columns is None else [skill for skill in current if skill not in self.columns]
+        unmentioned = [skill for skill in current if skill not in (self.columns or self.tags[problem])]
         return (*unmentioned, *self.tags[problem])
 
 

@@ -13,10 +13,10 @@ from kt_plugin.formats.sources import Source
 from kt_plugin.services.importing.outcomes import STEPS, Outcome, Progress
 
 
-def add_file_arguments(parser: ArgumentParser) -> None:
+def add_file_arguments(parser: ArgumentParser, *, of_logs: bool = False) -> None:
     parser.add_argument("--course", metavar="KEY", required=True, help="created if it is new")
     parser.add_argument("--dry-run", action="store_true", help="report what would happen, and store nothing")
-    reading.add_arguments(parser)
+    reading.add_arguments(parser, of_logs=of_logs)
 
 
 def source(file: str) -> Source:

@@ -15,7 +15,7 @@ from kt_plugin.models.changes import log_changed
 from kt_plugin.services import states
 from kt_plugin.services.content import Ensured, ensure
 from kt_plugin.services.courses import carry_over
-from kt_plugin.services.importing.history import pass_to_twins
+from kt_plugin.services.importing.history import pass_to_twins, regraded_twins
 
 
 def ensure_students(course: Course, keys: Iterable[str]) -> Ensured:
@@ -117,13 +117,16 @@ def _remember_key(former: Student, student: Student) -> None:
 def _drop_shared_answers(duplicate: Student, into: Student) -> None:
     """A later export under a changed email repeats the earlier answers. Each must count once."""
     columns = ("problem__key", "timestamp", "correct", "score", "attempt_number")
+    regraded = regraded_twins(duplicate, into)
     kept: dict[tuple[Any, ...], list[int]] = {}
-    for pk, *answer in into.attempts.exclude(timestamp=None).values_list("pk", *columns):
+    for pk, *answer in (
+        into.attempts.exclude(timestamp=None).exclude(pk__in=regraded.values()).values_list("pk", *columns)
+    ):
         kept.setdefault(tuple(answer), []).append(pk)
-    twins = {
+    twins = regraded | {
         pk: kept[tuple(answer)].pop()
         for pk, *answer in duplicate.attempts.values_list("pk", *columns)
-        if kept.get(tuple(answer))
+        if pk not in regraded and kept.get(tuple(answer))
     }
     pass_to_twins(twins)
     for batch in sql.batches(twins):

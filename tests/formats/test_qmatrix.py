@@ -37,7 +37,7 @@ def test_what_is_written_reads_back(rows):
 
 def test_a_partial_update_keeps_what_it_does_not_mention():
     long = read_qmatrix(upload("problem,skill\np,new\nq,\n"))
-    assert [long.updated(problem, ["old"]) for problem in "pqr"] == [("new",), ("old",), ("old",)]
+    assert [long.updated(problem, ["old"]) for problem in "pqr"] == [("old", "new"), ("old",), ("old",)]
     wide = read_qmatrix(upload("problem,a,b\np,0,1\n"))
     assert wide.updated("p", ["a", "old"]) == ("old", "b")
 

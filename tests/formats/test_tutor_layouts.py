@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from kt_plugin.formats.layouts.base import compose
+from kt_plugin.formats.keys import compose
 from tests.formats.files import faults, read, refusal, values
 
 ASSISTMENTS = "order_id,user_id,problem_id,original,correct,ms_first_response,skill_id,skill_name,answer_text\n"

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from kt_plugin import api
 from kt_plugin.admin.uploads import forms, urls
-from kt_plugin.management.commands import kt_import
+from kt_plugin.management.commands import kt_import, kt_qmatrix, kt_roster
 from kt_plugin.models import Attempt, Import, Problem, StagedUpload, UploadPart, Verdict
 from kt_plugin.services import nightly, workers
 from kt_plugin.services.importing import choices, staging
@@ -14,7 +14,7 @@ from tests.formats.files import upload
 from tests.importing.files import everything, load, marks, moodle, plain, table, tags, timed
 
 
-@pytest.mark.parametrize(("kind", "command"), [("answers", kt_import)])
+@pytest.mark.parametrize(("kind", "command"), [("answers", kt_import), ("roster", kt_roster), ("qmatrix", kt_qmatrix)])
 def test_the_page_has_every_choice_of_the_command(kind, command):
     flags = {action.dest for action in command.Command().create_parser("", "")._actions} & choices.NAMES
     assert flags == forms.ChoicesForm(kind, {"quiz": "w"}, []).fields.keys() - {"quiz_name"}

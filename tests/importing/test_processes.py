@@ -93,3 +93,8 @@ def test_a_worker_previews_and_imports_an_upload(broker, processes, teacher):
     wait_until(StagedUpload.objects.filter(status=UploadStatus.DONE).exists)
     assert Attempt.objects.count() == 200
     assert_equals_replay()
+
+
+def test_the_pages_the_api_and_the_tasks_load_without_pandas(processes):
+    code = "import sys, kt_plugin.api, kt_plugin.tasks, kt_plugin.urls; sys.exit('pandas' in sys.modules)"
+    assert processes.python("shell", "manage.py", "shell", "-c", code).wait() == 0

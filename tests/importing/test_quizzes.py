@@ -74,3 +74,14 @@ def test_after_a_merge_a_cumulative_export_under_either_email_doubles_nothing(du
     assert counts(load(moodle(9, old="0", new="0"), quiz="next")) == (1, 0, 1)
     assert marks() == {into: "110"}
     assert_equals_replay()
+
+
+@pytest.mark.parametrize(("duplicate", "into"), [("old", "new"), ("new", "old")])
+def test_a_merge_keeps_one_answer_where_the_mark_changed_with_the_email(duplicate, into):
+    load(moodle(old="10"), quiz="w")
+    second = load(moodle(new="11"), quiz="w")
+    api.merge_students(course="c", duplicate=f"{duplicate}@example.com", into=f"{into}@example.com")
+    assert marks() == {into: "11"}
+    undo(second)
+    assert marks() == {into: "10"}
+    assert_equals_replay()

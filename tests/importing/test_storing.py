@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Import, Problem, Student
+from kt_plugin.services import rebuilding
 from tests.classes import answer, assert_equals_replay, export, run, simulated_course
 from tests.importing.files import counts, everything, load, marks, plain, table, tags, timed
 
@@ -56,6 +57,16 @@ def test_a_dry_run_reports_what_the_import_then_does_and_stores_nothing():
     assert str(preview) == str(load(file))
 
 
+def test_running_it_again_finishes_an_import_that_died_after_its_commit(monkeypatch):
+    with monkeypatch.context() as dead:
+        dead.setattr(rebuilding, "rebuild", lambda students, progress: None)
+        load(table("student,skills,correct", "ann,a,1"))
+    assert export("mastery") == []
+    assert load(table("student,skills,correct", "ann,a,1")).stored == 0
+    assert len(export("mastery")) == 1
+    assert_equals_replay()
+
+
 def test_a_bad_row_stops_everything_unless_it_is_skipped():
     file = plain("ann,p,1", "bo,p,maybe")
     with pytest.raises(api.InvalidInput, match="Line 3, column “correct”"):
@@ -63,6 +74,13 @@ def test_a_bad_row_stops_everything_unless_it_is_skipped():
     assert not Course.objects.exists()
     assert load(file, skip_bad_rows=True).reading.bad == 1
     assert marks() == {"ann": "1"}
+
+
+def test_a_skill_that_cannot_be_stored_is_a_bad_row():
+    file = table("student,skills,correct", "ann,~5,1", "ann,a,1")
+    with pytest.raises(api.InvalidInput, match="Line 2, column “skills”"):
+        load(file)
+    assert load(file, skip_bad_rows=True).stored == 1
 
 
 def test_skills_tag_only_a_problem_that_has_none_and_a_difference_is_reported():

@@ -60,8 +60,11 @@ def tag(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     require_curriculum_change(request, course)
     untagged = tagging.problems_of(record).filter(skills=None).values_list("pk", flat=True)
     typed = {pk: request.POST.get(f"skill-{pk}", request.POST.get("skill", "")).strip() for pk in untagged}
-    keys = {spelling.casefold(): name.key for name in skill_names(course).values() for spelling in name}
-    tags = {pk: [keys.setdefault(name.casefold(), name)] for pk, name in typed.items() if name}
+    names = skill_names(course).values()
+    exact, alike = {name.key for name in names}, {text.casefold(): name.key for name in names for text in name}
+    tags = {
+        pk: [name if name in exact else alike.setdefault(name.casefold(), name)] for pk, name in typed.items() if name
+    }
     if typed and not tags:
         raise InvalidInput(_("Choose a skill, or type the name of a new one."), "skill")
     count = tagging.tag_import(record, tags)

@@ -1,6 +1,5 @@
 """What the layouts share."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -68,14 +67,6 @@ class Layout:
         return np.nan_to_num(scores)
 
 
-def compose(*parts: str) -> str:
-    """One key from several. Different parts never give the same key, however long."""
-    key = " | ".join(part.replace("\\", "\\\\").replace("|", "\\|") for part in parts)
-    if len(key) <= limits.KEY_LENGTH:
-        return key
-    return f"{key[: limits.KEY_LENGTH - 33]}…{hashlib.sha256(key.encode()).hexdigest()[:32]}"
-
-
 def join_skills(cells: Iterable[str]) -> str:
     """Each skill that the cells name, once, in order."""
     skills = (skill for cell in cells for skill in cell.split(limits.SKILL_SEPARATOR) if skill)
@@ -87,6 +78,8 @@ def skills_fault(cell: str) -> str:
     skills = cell.split(limits.SKILL_SEPARATOR)
     if len(skills) > limits.SKILLS_PER_PROBLEM:
         return f"a problem can have at most {limits.SKILLS_PER_PROBLEM} skills"
+    if any(skill.isspace() or skill.strip("~") != skill for skill in skills):
+        return "a skill cannot be blank, or start or end with “~”"
     return f"a skill is longer than {limits.KEY_LENGTH} characters" if max(map(len, skills)) > limits.KEY_LENGTH else ""
 
 

@@ -6,7 +6,8 @@ from kt_plugin.errors import InvalidInput
 from kt_plugin.formats import numbers
 from kt_plugin.formats.batches import Column, Table, combine
 from kt_plugin.formats.headers import Header, listed, plain, quoted
-from kt_plugin.formats.layouts.base import Answers, Layout, checked_skills, compose, help_first, join_skills
+from kt_plugin.formats.keys import compose
+from kt_plugin.formats.layouts.base import Answers, Layout, checked_skills, help_first, join_skills
 from kt_plugin.formats.options import ReadOptions
 from kt_plugin.formats.rows import Rows, shortened_title
 from kt_plugin.formats.times import Clock

@@ -9,7 +9,8 @@ import numpy as np
 from kt_plugin.formats import cells, numbers
 from kt_plugin.formats.batches import Column, Table, combine
 from kt_plugin.formats.headers import plain
-from kt_plugin.formats.layouts.base import BLANK, Answers, Layout, compose
+from kt_plugin.formats.keys import compose
+from kt_plugin.formats.layouts.base import BLANK, Answers, Layout
 from kt_plugin.formats.options import ReadOptions
 from kt_plugin.formats.report import tally
 from kt_plugin.formats.rows import Rows, shortened_title

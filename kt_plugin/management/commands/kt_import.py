@@ -12,7 +12,7 @@ class Command(KTCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", help="CSV, TSV, gzip or Excel; - for standard input")
-        importing.add_file_arguments(parser)
+        importing.add_file_arguments(parser, of_logs=True)
         parser.add_argument("--curriculum", metavar="KEY", help="the curriculum that a new course shares")
         add = parser.add_argument_group("where the file overlaps what is stored").add_argument
         add("--regrade", action="store_true", help="take changed marks as regrades, as a quiz export's always are")

@@ -1,5 +1,6 @@
 """Records what imports change, so that each can be undone in any order."""
 
+import logging
 from collections.abc import Callable, Collection, Iterable, Mapping
 from enum import Enum
 from os import PathLike
@@ -12,9 +13,12 @@ from django.utils.translation import gettext as _
 
 from kt_plugin import limits
 from kt_plugin.errors import Conflict
+from kt_plugin.formats.keys import under_key
 from kt_plugin.models import Attempt, Change, Course, Import, ImportLock, Overlap, Problem, Student, sql
 from kt_plugin.models.fields import UNSTORABLE
 from kt_plugin.services.importing.outcomes import Outcome
+
+logger = logging.getLogger("kt_plugin")
 
 T = TypeVar("T")
 TRIES = 4
@@ -58,8 +62,8 @@ def patiently(job: Callable[[], T]) -> T:
         except (IntegrityError, OperationalError, Overtaken) as error:
             # After a deadlock, InnoDB has rolled the caller's transaction back too.
             if not tries_left or (isinstance(error, OperationalError) and sql.connection().in_atomic_block):
-                message = _("Nothing was changed, because the database was busy or failed (%s). Try again.")
-                raise Conflict(message % type(error).__name__) from error
+                logger.exception("Gave up on an import or an undo.")
+                raise Conflict(_("Nothing was changed, because the database was busy or failed. Try again.")) from error
     raise AssertionError
 
 
@@ -152,6 +156,23 @@ def joined(skills: Iterable[str]) -> str:
 
 def split(skills: str) -> list[str]:
     return skills.split(limits.SKILL_SEPARATOR)
+
+
+def regraded_twins(duplicate: Student, into: Student) -> dict[int, int]:
+    """Quiz answers that both students have with different marks. `into`'s takes the mark that came later."""
+    if duplicate.course_id != into.course_id:
+        return {}
+    theirs = {each.event_id: each for each in into.attempts.exclude(event_id=None)}
+    twins = {}
+    for attempt in duplicate.attempts.exclude(event_id=None):
+        twin = theirs.get(under_key(attempt.event_id or "", duplicate.key, into.key))
+        if twin and twin.mark != attempt.mark:
+            twins[attempt.pk] = twin.pk
+            earlier, later = sorted((attempt, twin), key=lambda each: each.pk)
+            write_marks({twin.pk: later.mark})
+            if later.imported_by:
+                note(later.imported_by, Aspect.MARK, {twin.pk: (repr(earlier.mark), repr(later.mark))})
+    return twins
 
 
 def pass_to_twins(twins: Mapping[int, int]) -> None:

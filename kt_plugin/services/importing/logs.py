@@ -48,18 +48,17 @@ def import_log(
         outcome.dry_run, outcome.sample = True, _sample(log)
         return outcome
 
-    def store() -> tuple[Outcome, list[int]]:
+    def store() -> Outcome:
         target = ensure_course(course, curriculum)
         history.take_turn(target)
         outcome, matcher, cast = plan(target)
         record = history.begin(target, outcome, source, user, digest)
-        students = storing.store(record, matcher.sheet, cast, matcher.former_marks, choices.may_tag, progress)
-        return history.finish(record, outcome), students
+        storing.store(record, matcher.sheet, cast, matcher.former_marks, choices.may_tag, progress)
+        sql.after_commit(_update, target, progress)
+        return history.finish(record, outcome)
 
     progress("storing", 0)
-    outcome, students = history.patiently(store)
-    sql.after_commit(_update, students, progress)
-    return outcome
+    return history.patiently(store)
 
 
 def _plan(course: Course, log: Log, digest: str, choices: Choices, progress: Progress) -> tuple[Outcome, Matcher, Cast]:
@@ -120,7 +119,9 @@ def _sample(log: Log) -> list[list[str]]:
     ]
 
 
-def _update(students: list[int], progress: Progress) -> None:
+def _update(course: Course, progress: Progress) -> None:
+    """Everyone who is behind, since an earlier import may have been killed between its commit and this step."""
+    students = list(rebuilding.behind(course.students.using(sql.alias())).values_list("pk", flat=True))
     done = 0
 
     def count(more: int) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from django.utils.translation import gettext as _
 
 from kt_plugin.formats.headers import quoted
-from kt_plugin.formats.layouts.base import compose
+from kt_plugin.formats.keys import under_key
 from kt_plugin.formats.report import ERRORS_KEPT
 from kt_plugin.models import Attempt, Import, sql
 from kt_plugin.services import rebuilding
@@ -136,9 +136,9 @@ class Matcher:
         """A quiz's event ids hold the student's key, which a merge has since replaced."""
         ids, owners = answers["event_id"].to_numpy(object, copy=True), answers["student"].to_numpy()
         for at in np.flatnonzero(np.isin(owners, list(self._aliases))):
-            present, *former = (f" | {compose(key)} | " for key in self._aliases[owners[at]])
+            present, *former = self._aliases[owners[at]]
             for key in former:
-                ids[at] = ids[at].replace(key, present)
+                ids[at] = under_key(ids[at], key, present)
         return answers.assign(event_id=pd.Series(ids, answers.index, object))
 
     def _conflict(self, rows: pd.DataFrame, field: str) -> None:

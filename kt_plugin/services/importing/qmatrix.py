@@ -77,8 +77,7 @@ def _plan(course: Course, matrix: QMatrix, choices: Choices) -> tuple[Outcome, T
 
 
 def _updated(matrix: QMatrix, problem: str, current: tuple[str, ...], replace: bool) -> tuple[str, ...]:
-    kept = current if matrix.columns is None else ()
     try:
-        return clean_skill_keys(matrix.tags[problem] if replace else [*kept, *matrix.updated(problem, current)])
+        return clean_skill_keys(matrix.tags[problem] if replace else matrix.updated(problem, current))
     except InvalidInput as error:
         raise InvalidInput(_("Problem %(key)s: %(cause)s") % {"key": quoted(problem), "cause": error}) from None

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from kt_plugin.formats.headers import quoted
-from kt_plugin.formats.layouts.base import compose
+from kt_plugin.formats.keys import compose
 from kt_plugin.models import Course, Import, Problem, sql
 from kt_plugin.services.importing.choices import Choices
 from kt_plugin.services.importing.outcomes import Undecided

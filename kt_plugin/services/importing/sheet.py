@@ -6,7 +6,6 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-from kt_plugin.errors import InvalidInput
 from kt_plugin.formats.logs import Log
 from kt_plugin.models import Course
 from kt_plugin.models.fields import clean_skill_keys
@@ -64,7 +63,7 @@ class Sheet:
         width = max(len(skills), 1)
         offer, pairs = pd.factorize(self.codes("problem").astype(np.int64) * width + self.codes("skills"))
         self.offer = offer.astype(np.int32)
-        tags = [self._checked(cell, code) for code, cell in enumerate(skills)]
+        tags = [clean_skill_keys(cell) for cell in skills]
         named = ((problems[pair // width], tags[pair % width]) for pair in pairs.tolist())
         self.offers = [(ProblemKey.of(key, keys), keys) for key, keys in named]
         numbers = {problem: n for n, problem in enumerate(dict.fromkeys(problem for problem, _tags in self.offers))}
@@ -72,13 +71,6 @@ class Sheet:
         self.problem = np.array([numbers[problem] for problem, _tags in self.offers], np.int32)[self.offer]
         found = placing.find_problems(self.course, numbers)
         self.problem_ids = np.array([found.get(problem, ~n) for problem, n in numbers.items()], np.int64)
-
-    def _checked(self, cell: str, code: int) -> tuple[str, ...]:
-        try:
-            return clean_skill_keys(cell)
-        except InvalidInput as error:
-            line = self.table["line"].iloc[int(np.argmax(self.codes("skills") == code))]
-            raise InvalidInput(f"Line {line}: {error}") from None
 
     def codes(self, column: str) -> np.ndarray:
         return self.table[column].array.codes

@@ -42,6 +42,7 @@ def stage(course: Course, kind: str, file: Any, user: Any) -> StagedUpload:
     with sql.writing():
         theirs = StagedUpload.objects.filter(course=course, created_by=user.pk).order_by("-pk")
         StagedUpload.objects.filter(pk__in=list(theirs.values_list("pk", flat=True)[UPLOADS_WAITING - 1 :])).delete()
+        theirs.filter(file_name=history.file_name(file), status=UploadStatus.REFUSED).delete()
         upload = theirs.create(course=course, kind=kind, file_name=history.file_name(file), created_by_id=user.pk)
         file.seek(0)
         while part := file.read(PART_BYTES):

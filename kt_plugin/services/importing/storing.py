@@ -43,8 +43,7 @@ class Cast(NamedTuple):
 
 def store(
     record: Import, sheet: Sheet, cast: Cast, former_marks: dict[int, float], may_tag: bool, progress: Progress
-) -> list[int]:
-    """Returns the students whose logs changed."""
+) -> None:
     course = sheet.course
     people = ensure_students(course, cast.students.values())
     sheet.student_ids[list(cast.students)] = [people.ids[key] for key in cast.students.values()]
@@ -60,12 +59,10 @@ def store(
     students = np.unique(sheet.student_ids[np.flatnonzero(touched)]).tolist()
     for batch in sql.batches(students):
         states.mark_stale(batch)
-        if Student.objects.filter(pk__in=batch, course=course, course__curriculum=course.curriculum_id).count() < len(
-            batch
-        ):
+        unmoved = Student.objects.filter(pk__in=batch, course=course, course__curriculum=course.curriculum_id)
+        if unmoved.count() < len(batch):
             raise Overtaken
     _regrade(record, sheet, former_marks)
-    return students
 
 
 def _insert_new(record: Import, sheet: Sheet, progress: Progress) -> None:
