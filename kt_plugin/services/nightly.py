@@ -13,7 +13,8 @@ logger = logging.getLogger("kt_plugin")
 def prepare(*, spread: bool = False) -> None:
     """What comes before training, for the whole site."""
     staging.expire()
-    night_began.send(None, spread=spread)
+    # Training must go ahead whatever becomes of this.
+    night_began.send_robust(None, spread=spread)
 
 
 def nightly() -> None:

@@ -131,7 +131,9 @@ def _remove(source: HostMapping, at: Bookmark, scope: Scope, keys: list[str]) ->
 
 def reconcile(name: str | None = None, bookmark: dict[str, Any] | None = None, spread: bool = True) -> None:
     """The nightly backfill, from the named mapping on. With `spread`, it hands itself to a worker at intervals."""
-    mappings = configuration().mappings
+    mappings, faults = configuration()
+    for fault in faults if name is None else ():
+        logger.error("Not reconciled: %s", fault)
     names = list(map(str, mappings))
     at = Bookmark(**{**bookmark, "tally": Tally(**bookmark["tally"])}) if bookmark and name in names else Bookmark()
     pause = time.monotonic() + TASK_SECONDS

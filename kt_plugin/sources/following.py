@@ -85,7 +85,9 @@ def _receivers(mapping: HostMapping) -> Iterator[tuple[Any, Callable[..., None],
         yield from ((signal, partial(_row_touched, mapping), sender) for signal in (post_save, post_delete))
     followed = [value for value in mapping.values.values() if isinstance(value, paths.Path)]
     followed += [paths.follow_fields(mapping.model, text) for text in (*_lookups(mapping.condition), *mapping.prefetch)]
-    links, on_the_way = set(), defaultdict(set)
+    links = set()
+    # The fields of each model whose change matters. None stands for any.
+    on_the_way: dict[Any, set[str | None]] = defaultdict(set)
     for path in followed:
         for place, step in enumerate(path.fields):
             if step.many_to_many and (place == 0 or mapping.kind == "INSTRUCTORS"):

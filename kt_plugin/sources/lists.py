@@ -89,7 +89,7 @@ def _host_courses(row: str, entries: Entries) -> Iterator[HostCourse]:
 
 
 def _host_problems(row: str, entries: Entries) -> Iterator[HostProblem]:
-    skills = {}
+    skills: dict[str, str] = {}
     for entry in entries:
         keys = skill_keys(host.several(entry.get("skills")))
         skills |= dict.fromkeys(keys, host.title(entry.get("skill_title"), "skill_title") if len(keys) == 1 else "")

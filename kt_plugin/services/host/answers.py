@@ -175,6 +175,6 @@ def _from(origins: list[str]) -> Any:
 
 
 def _stale(students: Iterable[int]) -> set[int]:
-    if students := set(students):
-        states.mark_stale(students)
-    return students
+    if distinct := set(students):
+        states.mark_stale(distinct)
+    return distinct

@@ -128,6 +128,6 @@ def unlist_students(ended: dict[int, Listed], mappings: Collection[str]) -> None
     _set_active(left - {pk for batch in sql.batches(left) for pk in others.filter(student__in=batch)}, False)
 
 
-def _set_active(ids: Iterable[int | None], active: bool) -> None:
+def _set_active(ids: Iterable[Any], active: bool) -> None:
     for batch in sql.batches(ids):
         Student.objects.filter(pk__in=batch, active=not active).update(active=active)
