@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
@@ -108,7 +108,7 @@ def clean_time(value: object, field: str = "timestamp", *, future: bool = False)
     latest = datetime.now(zone) + (timedelta(days=3650) if future else limits.FUTURE_ALLOWANCE)
     if not limits.EARLIEST_TIME <= moment <= latest:
         raise InvalidInput(_("%(field)s is too far in the future, or before 1971.") % {"field": field}, field)
-    return moment if settings.USE_TZ else timezone.make_naive(moment, zone)
+    return moment.astimezone(UTC) if settings.USE_TZ else timezone.make_naive(moment, zone)
 
 
 def from_epoch(seconds: float) -> datetime | None:
