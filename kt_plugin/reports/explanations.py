@@ -20,7 +20,7 @@ WORDING = {
     ),
     "skill_history": (
         _("This skill so far"),
-        _("Their record on this skill counts in their favour."),
+        _("Their practice on this skill counts in their favour."),
         _("Their record on this skill counts against them."),
         _("Their record on this skill makes little difference."),
     ),

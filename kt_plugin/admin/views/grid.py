@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
+from numpy.random import default_rng
 
 from kt_plugin.admin import listing, wording
 from kt_plugin.admin.pages import course_page, page_url, render
@@ -53,7 +54,7 @@ def grid(request: HttpRequest, course: Course) -> HttpResponseBase:
 
 
 def _sorted(room: Classroom, sort: str, hidden: bool) -> list[int]:
-    places = list(range(len(room.students))) if hidden else room.by_name
+    places = default_rng(0).permutation(len(room.students)).tolist() if hidden else room.by_name
     if sort == "name":
         return places
     if sort == "mastered":

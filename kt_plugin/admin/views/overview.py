@@ -1,14 +1,23 @@
 """How is my class?"""
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from kt_plugin.admin.pages import course_page, render
-from kt_plugin.models import Course
+from kt_plugin.models import Course, Flag
 from kt_plugin.reports import flag_queue, problems
 from kt_plugin.reports.classroom import QUIET_DAYS, Classroom, still_updating
 
 SHOWN = 6
 FLAGS_SHOWN = 4
+
+
+def _one_for_each_student(flags: QuerySet[Flag]) -> list[int]:
+    """The latest flags' ids, without letting one student's bad session fill the card."""
+    latest: dict[int, int] = {}
+    for student, flag in flags.values_list("student", "pk")[: 10 * FLAGS_SHOWN]:
+        latest.setdefault(student, flag)
+    return list(latest.values())[:FLAGS_SHOWN]
 
 
 @course_page
@@ -35,7 +44,7 @@ def overview(request: HttpRequest, course: Course) -> HttpResponse:
         "quiet": [room.students[place] for place in quiet[:SHOWN]],
         "quiet_count": len(quiet),
         "quiet_days": QUIET_DAYS,
-        "flags": flag_queue.with_context(flags, list(flags.values_list("pk", flat=True)[:FLAGS_SHOWN])),
+        "flags": flag_queue.with_context(flags, _one_for_each_student(flags)),
         "flag_count": flags.count(),
     }
     return render(request, "kt_plugin/overview.html", context)
