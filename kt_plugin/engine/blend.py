@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from .attribution import Usual
 from .features import GROUPS, NAMES
 from .log import Tags
 from .situation import Questions
@@ -13,7 +14,7 @@ DEFAULT_WEIGHTS = {
     "easiness": 1.0,
     "ability": 0.8,
     "skill_ability": 0.4,
-    "mastery_gain": 1.0,
+    "skill_mastery_gain": 1.0,
     "skill_started": 0.3,
     "problem_last": 0.4,
     "form_0.7": 0.4,
@@ -86,12 +87,15 @@ class Blend(NamedTuple):
     scales: np.ndarray
     intercept: np.ndarray
     network: Network
+    usual: Usual
 
     @classmethod
     def default(cls) -> Self:
         scales = np.array([(-UNBOUNDED, UNBOUNDED, 0, 1, DEFAULT_WEIGHTS.get(name, 0)) for name in NAMES], SCALE)
         scales["centre"][NAMES.index("easiness")] = DEFAULT_EASINESS
-        return cls(scales, np.array(DEFAULT_EASINESS + DEFAULT_INTERCEPT), Network.none())
+        return cls(
+            scales, np.array(DEFAULT_EASINESS + DEFAULT_INTERCEPT), Network.none(), Usual.around(scales["centre"])
+        )
 
     def offsets(self, questions: Questions) -> np.ndarray:
         return self.network.offsets(questions.tags, questions.skills["network_row"], questions.problems["network_row"])
@@ -102,10 +106,7 @@ class Blend(NamedTuple):
         return np.minimum(np.maximum(total, -LIMIT), LIMIT)
 
     def explain(self, features: np.ndarray, offsets: np.ndarray) -> tuple[float, dict[str, float]]:
-        """For one question: a newcomer's log-odds on an average problem, and how far each group moves them in turn."""
-        group = np.repeat(np.arange(len(GROUPS)), [len(names) for names in GROUPS.values()])[:, None]
-        steps = np.arange(len(GROUPS) + 1)
-        newcomer = np.where(group == 0, self.scales["centre"][:, None], 0)
+        """For one question: the log-odds usual after this much practice, and how far each group moves them in turn."""
         average = (self.network.skill_offsets[0] + self.network.problem_offsets[0])[:, None]
-        path = self.log_odds(np.where(group < steps, features, newcomer), np.where(steps > 0, offsets, average))
-        return float(path[0]), dict(zip(GROUPS, np.diff(path).tolist(), strict=True))
+        path = self.log_odds(self.usual.path(features), np.where(np.arange(len(GROUPS)) > 0, offsets, average))
+        return float(path[0]), dict(zip(list(GROUPS)[1:], np.diff(path).tolist(), strict=True))

@@ -5,8 +5,10 @@ import numpy as np
 from .situation import Situation
 from .state import DECAYS, OCCASIONS
 
-# In the order that an explanation takes them into account.
+# In the order that an explanation takes them into account. The amount of practice sets its starting point.
+# Outside the problem group, a name that begins with skill_ or problem_ is about past answers on that alone.
 GROUPS = {
+    "practice": ("attempts", "skill_attempts", "skill_started", "problem_attempts", "problem_met"),
     "problem": (
         "easiness",
         "easiness_certainty",
@@ -17,6 +19,19 @@ GROUPS = {
         "neighbourhood",
         "neighbour_attempts",
     ),
+    "skill_history": (
+        "skill_ability",
+        "skill_certainty",
+        "skill_mastery_gain",
+        "skill_right",
+        "skill_wrong",
+        "skill_earlier_easiness",
+        "problem_right",
+        "problem_wrong",
+        "problem_last",
+        "problem_right_after_gap",
+        "problem_wrong_after_gap",
+    ),
     "ability": (
         "ability",
         "ability_certainty",
@@ -26,21 +41,6 @@ GROUPS = {
         "hint_use",
         *(f"{occasion}_surplus" for occasion in OCCASIONS),
         *(f"{occasion}_attempts" for occasion in OCCASIONS),
-    ),
-    "skill_history": (
-        "skill_ability",
-        "skill_certainty",
-        "mastery_gain",
-        "skill_right",
-        "skill_wrong",
-        "skill_started",
-        "earlier_easiness",
-        "problem_met",
-        "problem_right",
-        "problem_wrong",
-        "problem_last",
-        "right_after_gap",
-        "wrong_after_gap",
     ),
     "recent_form": (
         *(f"form_{decay}" for decay in DECAYS),
@@ -85,32 +85,34 @@ def _of_question(situation: Situation) -> dict[str, np.ndarray]:
     spacing = np.log(np.maximum(memory["spacing"], 1.0), dtype=float)
     occasions = student["occasion_attempts"].T
     return {
+        "attempts": np.log1p(student["attempts"]),
+        "problem_attempts": np.log1p(memory["right"].astype(float) + memory["wrong"]),
+        "problem_met": met,
         "easiness": questions.problems["easiness"],
         "easiness_certainty": np.log1p(questions.problems["attempts"]),
+        "skill_count": np.log(questions.tags.sizes),
         "neighbourhood": questions.problems["neighbourhood"],
         "neighbour_attempts": np.log1p(questions.problems["neighbour_attempts"]),
-        **_each("{}_surplus", OCCASIONS, student["occasion_surplus"].T / (occasions + IMAGINED_ATTEMPTS)),
-        **_each("{}_attempts", OCCASIONS, np.log1p(occasions)),
-        "problem_met": met,
-        "right_after_gap": spacing * memory["last_right"],
-        "wrong_after_gap": spacing * ~memory["last_right"],
-        "streak": _signed_log(student["streak"]),
-        "starting_form": student["starting_form"],
-        "problem_staleness": since / (1 + since),
-        "skill_count": np.log(questions.tags.sizes),
+        "problem_right": np.log1p(memory["right"], dtype=float),
+        "problem_wrong": np.log1p(memory["wrong"], dtype=float),
+        "problem_last": met * (2.0 * memory["last_right"] - 1),
+        "problem_right_after_gap": spacing * memory["last_right"],
+        "problem_wrong_after_gap": spacing * ~memory["last_right"],
         "ability": student["ability"],
         "ability_certainty": student["certainty"],
         "right": np.log1p(student["right"]),
         "wrong": np.log1p(student["attempts"] - student["right"]),
         "pace": student["pace"],
         "hint_use": student["hint_use"],
-        "problem_right": np.log1p(memory["right"], dtype=float),
-        "problem_wrong": np.log1p(memory["wrong"], dtype=float),
-        "problem_last": met * (2.0 * memory["last_right"] - 1),
+        **_each("{}_surplus", OCCASIONS, student["occasion_surplus"].T / (occasions + IMAGINED_ATTEMPTS)),
+        **_each("{}_attempts", OCCASIONS, np.log1p(occasions)),
         **_each("form_{}", DECAYS, student["form"].T),
         "last": np.sign(student["streak"]),
+        "streak": _signed_log(student["streak"]),
+        "starting_form": student["starting_form"],
         "last_pace": student["last_pace"],
         "answers_since_problem": np.log1p(since),
+        "problem_staleness": since / (1 + since),
         "break": _log_minutes(now - student["last_time"]),
         "problem_break": _log_minutes(now - memory["last_time"]),
     }
@@ -122,21 +124,22 @@ def _of_skills(situation: Situation) -> dict[str, np.ndarray]:
     since = started * (spread(student["attempts"]) - skills["position"])
     earlier = skills["total_easiness"] / np.maximum(skills["attempts"], 1)
     return {
-        "skill_staleness": since / (1 + since),
-        "skill_streak": _signed_log(skills["streak"]),
-        "earlier_easiness": started * (earlier - spread(questions.problems["easiness"])),
+        "skill_attempts": np.log1p(skills["attempts"]),
+        "skill_started": started,
         "skill_easiness": questions.skills["easiness"],
         "skill_prior": questions.skills["prior"],
         "skill_learning": questions.skills["learn"],
         "skill_ability": skills["ability"],
         "skill_certainty": skills["certainty"],
-        "mastery_gain": skills["mastery"] - questions.skills["prior"],
+        "skill_mastery_gain": skills["mastery"] - questions.skills["prior"],
         "skill_right": np.log1p(skills["right"]),
         "skill_wrong": np.log1p(skills["attempts"] - skills["right"]),
-        "skill_started": started,
+        "skill_earlier_easiness": started * (earlier - spread(questions.problems["easiness"])),
         **_each("skill_form_{}", DECAYS, skills["form"].T),
         "skill_last": np.sign(skills["streak"]),
+        "skill_streak": _signed_log(skills["streak"]),
         "attempts_since_skill": np.log1p(since),
+        "skill_staleness": since / (1 + since),
         "skill_break": _log_minutes(spread(_clock(situation)) - skills["last_time"]),
         "undated": spread(np.isnan(time)) | (started & np.isnan(skills["last_time"])),
     }

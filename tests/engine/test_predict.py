@@ -79,7 +79,7 @@ def test_contributions_sum_to_the_prediction(make):
 def test_a_newcomer_is_explained_by_the_problem_alone(make):
     explanation = predict(make(), MIXED, [State.empty()], [4], NOW).explain(0, 0)
     moves = dict(explanation.contributions)
-    assert list(moves) == ["problem", "ability", "skill_history", "recent_form", "time_away"]
+    assert list(moves) == ["problem", "skill_history", "ability", "recent_form", "time_away"]
     assert list(moves.values())[1:] == pytest.approx([0] * 4, abs=1e-12)
     unvalued = [term.feature for term in explanation.eikt if term.value is None]
     assert unvalued == ["skill", "sr_profile", "df_profile"]
@@ -92,6 +92,15 @@ def test_success_elsewhere_counts_as_ability_and_not_as_history_on_this_skill(ma
     moves = dict(predict_typical(model, [state], [11], NOW).explain(0, 0).contributions)
     assert moves["ability"] > 0.2
     assert moves["skill_history"] == pytest.approx(0, abs=1e-12)
+
+
+@either_model
+@pytest.mark.parametrize(("marks", "sign"), [("010000", -1), ("111111", 1)])
+def test_a_record_on_a_skill_counts_the_way_that_it_reads(make, marks, sign):
+    model = make()
+    state = advance(model, MIXED, answers_of(marks, problem=[4, 8, 12, 16, 24, 28], time=NOW)).states[1]
+    moves = dict(predict_typical(model, [state], [10], NOW).explain(0, 0).contributions)
+    assert sign * moves["skill_history"] > 0.2
 
 
 def test_how_long_the_coming_answer_takes_changes_no_prediction():

@@ -8,6 +8,7 @@ from kt_plugin.engine.model import BKT_FIELDS, Model
 from kt_plugin.engine.predict import predict_typical
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.simulate import simulate
+from kt_plugin.engine.state import State
 from kt_plugin.engine.training import fit
 from kt_plugin.offline.logs import EncodedLog
 
@@ -114,6 +115,14 @@ def test_easiness_allows_for_who_attempted_the_problem():
     answers = answers_of(correct, student=np.arange(400).repeat(21), problem=problem)
     easiness = fit(catalog_of({problem: [5] for problem in range(22)}), answers).problems["easiness"]
     assert abs(easiness[21] - easiness[20]) < 0.7
+
+
+def test_a_typical_problem_is_as_hard_as_the_only_problem_that_a_skill_has():
+    problem = np.arange(8000) % 2
+    correct = np.random.default_rng(0).random(8000) < np.where(problem, 0.9, 0.2)
+    answers = answers_of(correct, student=np.arange(8000) // 4, problem=problem)
+    model = fit(catalog_of({0: [5], 1: [6]}), answers)
+    assert predict_typical(model, [State.empty()], [5, 6], np.nan).probability[0] == pytest.approx([0.2, 0.9], abs=0.05)
 
 
 def test_problems_met_once_each_teach_the_blend_no_false_confidence():

@@ -2,22 +2,25 @@
 
 import numpy as np
 
+from ..attribution import COLUMNS, RESULTS, Usual
 from ..blend import DEFAULT_WEIGHTS, UNBOUNDED, Blend, standardise
 from ..features import NAMES, TIMED
 from ..model import Model
 from .examples import Examples
 from .logistic import fit_logistic, scales_of
-from .network import DISGUISED, fit_network
+from .network import fit_network
 
 # The precisions of normal priors on the intercept and on each standardised weight.
 INTERCEPT_PRECISION, PRECISION = 40.0, 200.0
 LEAST_SPREAD = 0.2
 RARE_BREAKS = 20
+USUAL_SAMPLE, USUAL_SHRINKAGE = 10_000, 20
 
 
 def fit_blend(examples: Examples, model: Model) -> tuple[Blend, np.ndarray]:
     """The blend, and each example's log-odds under its core."""
-    features = _dependable_times(examples.blend)
+    features = examples.blend.astype(np.float32)
+    _cap_breaks(features)
     default, scales = Blend.default(), scales_of(features, LEAST_SPREAD)
     # These carry the prediction, and must keep moving it beyond the little that a young class has shown.
     core = np.isin(NAMES, list(DEFAULT_WEIGHTS))
@@ -33,16 +36,27 @@ def fit_blend(examples: Examples, model: Model) -> tuple[Blend, np.ndarray]:
     network, correction = fit_network(scaled, log_odds, examples, model)
     weights += correction
     scales["weight"] = weights[:-1]
-    return Blend(scales, np.array(weights[-1]), network), log_odds
+    return Blend(scales, np.array(weights[-1]), network, _fit_usual(features, scales)), log_odds
 
 
-def _dependable_times(features: np.ndarray) -> np.ndarray:
-    """Cap breaks at a length that enough attempts followed, and hide a few times, to learn to do without them."""
-    features = features.astype(np.float32)
-    hidden = np.random.default_rng(1).random(features.shape[1]) < DISGUISED
+def _fit_usual(features: np.ndarray, scales: np.ndarray) -> Usual:
+    """Regress the results in later groups on the news in each group, among the examples that have such results."""
+    features = features[:, :: 1 + features.shape[1] // USUAL_SAMPLE].astype(float)
+    usual, having = Usual.around(scales["centre"]), {count: features[count] > 0 for count in RESULTS}
+    for count, rows in RESULTS.items():
+        usual.means[rows] = features[rows].sum(axis=1) / (having[count].sum() + USUAL_SHRINKAGE)
+    guess = usual.first_guess(features)
+    for group, known in COLUMNS.items():
+        for count, rows in RESULTS.items():
+            news, later = (features - guess)[:, having[count]], [row for row in rows if row > known[-1]]
+            squares = news[known] @ news[known].T + np.diag(USUAL_SHRINKAGE * scales["spread"][known] ** 2)
+            usual.slopes[np.ix_(np.array(later, int), known)] = np.linalg.solve(squares, news[known] @ news[later].T).T
+        guess = usual.learn(group, guess, features)
+    return usual
+
+
+def _cap_breaks(features: np.ndarray) -> None:
+    """At a length that enough attempts followed to learn from."""
     for name in TIMED:
         breaks = features[NAMES.index(name)]
-        breaks[hidden] = 0
         np.minimum(breaks, np.sort(breaks)[:-RARE_BREAKS].max(initial=0), out=breaks)
-    features[NAMES.index("undated"), hidden] = 1
-    return features

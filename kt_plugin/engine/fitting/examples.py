@@ -12,11 +12,14 @@ from ..features import features
 from ..log import Catalog, Tags, offsets, spans
 from ..model import Model
 from ..replay import knowledge
+from ..situation import Questions, Situation
+from ..state import NO_ID
 from ..step import Walk, batches, walk
 from .evidence import FOLDS, arrival_ranks
 
 # Past this many answers the fits gain little, so a sample of students serves.
 MOST_ANSWERS = 600_000
+DISGUISED = 0.04
 
 
 class Examples(NamedTuple):
@@ -40,8 +43,9 @@ class Examples(NamedTuple):
     slips: np.ndarray
 
     @classmethod
-    def of(cls, walked: Walk, carelessness: bool) -> Self:
+    def of(cls, model: Model, walked: Walk, carelessness: bool) -> Self:
         situation, attempts = walked.situation, walked.attempts
+        disguised = _disguise(model, situation, attempts["problem"])
         habits = np.empty((0, len(attempts)))
         if carelessness:
             habits = behaviour.features(situation, walked.durations, walked.descriptors)
@@ -49,10 +53,10 @@ class Examples(NamedTuple):
             attempts["id"].copy(),
             attempts["correct"].copy(),
             situation.questions.tags.sizes,
-            situation.questions.problems["network_row"].copy(),
+            disguised.questions.problems["network_row"].copy(),
             situation.questions.skills["network_row"].copy(),
             # The network's fit magnifies rounding noise, which half precision drops.
-            features(situation).astype(np.float16),
+            features(disguised).astype(np.float16),
             np.array(eikt.features(situation), np.int32),
             situation.skills["right"].copy(),
             situation.skills["attempts"] - situation.skills["right"],
@@ -69,6 +73,13 @@ class Examples(NamedTuple):
         return Tags(eikt.Features(*self.eikt).skill, offsets(self.sizes), self.sizes)
 
 
+def _disguise(model: Model, situation: Situation, problems: np.ndarray) -> Situation:
+    """Pass a few problems off as unseen, and a few answers as undated, so that the blend learns to serve those too."""
+    unseen, undated = np.random.default_rng(len(problems)).random((2, len(problems))) < DISGUISED
+    questions = Questions.of(model, situation.questions.tags, np.where(unseen, NO_ID, problems))
+    return situation._replace(questions=questions, time=np.where(undated, np.nan, situation.time))
+
+
 def gather(
     fold_models: Sequence[Model], catalog: Catalog, answers: np.ndarray, carelessness: bool, compiled: bool
 ) -> Examples:
@@ -83,6 +94,6 @@ def gather(
         sample = answers.take(spans(starts[students], np.minimum(sizes[students], MOST_ANSWERS)))
         jobs += [(model, batch) for batch in batches(sample)]
     parts = in_threads(
-        lambda job: Examples.of(walk(job[0], catalog, job[1], {}, compiled), carelessness), jobs, compiled
+        lambda job: Examples.of(job[0], walk(job[0], catalog, job[1], {}, compiled), carelessness), jobs, compiled
     )
     return Examples(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))

@@ -8,7 +8,7 @@ from scipy import sparse
 from ..blend import Network
 from ..model import Model
 from ..odds import sigmoid
-from .examples import Examples
+from .examples import DISGUISED, Examples
 
 UNITS, BATCH = 64, 512
 # With fewer attempts the core alone does as well.
@@ -20,8 +20,6 @@ LEARNING_RATE = 0.02
 DECAY = 0.33
 GRADIENT_MEMORY, SQUARE_MEMORY = 0.9, 0.99
 OWN_ROW_ATTEMPTS, MOST_OWN_ROWS = 50, 1000
-# This share of attempts poses as a new problem, and as many as a new skill, so that row 0 learns to serve those.
-DISGUISED = 0.03
 
 
 def network_rows(attempts: np.ndarray, arrivals: np.ndarray) -> np.ndarray:
@@ -87,11 +85,10 @@ def fit_network(scaled: np.ndarray, core: np.ndarray, examples: Examples, model:
 def _shares(random: np.random.Generator, examples: Examples, skills: int, problems: int) -> sparse.csr_array:
     """[attempt][skills' rows, then problems']: an attempt takes the mean of its skills' offsets, plus its problem's."""
     tags, count = examples.tags, len(examples.correct)
-    as_own_skill, as_own_problem = random.random((2, count)) >= DISGUISED
-    skill_rows = examples.skill_network_rows * tags.spread(as_own_skill)
+    # A few attempts use row 0, so that it learns to serve new skills.
+    skill_rows = examples.skill_network_rows * tags.spread(random.random(count) >= DISGUISED)
     of_skills = sparse.csr_array((tags.spread(1 / tags.sizes), skill_rows, tags.starts), (count, skills))
-    problem_rows = examples.network_rows * as_own_problem
-    of_problems = sparse.csr_array((np.ones(count), problem_rows, np.arange(count + 1)), (count, problems))
+    of_problems = sparse.csr_array((np.ones(count), examples.network_rows, np.arange(count + 1)), (count, problems))
     return sparse.csr_array(sparse.hstack([of_skills, of_problems]), dtype=np.float32).sorted_indices()
 
 

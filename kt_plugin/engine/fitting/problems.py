@@ -39,8 +39,12 @@ def fit_easiness(evidence: Evidence, problems: np.ndarray, skills: np.ndarray) -
     neighbours = _neighbours(evidence)
     folds = zip(problems, skills, *map(evidence.by_fold, linearise()), strict=True)
     for of_problems, of_skills, surprise, information in folds:
-        of_problems["easiness"], of_skills["easiness"] = _shrink(evidence, easiness, surprise, information)
-        excess = (easiness - evidence.over_skills(of_skills["easiness"])) * information + surprise
+        fitted, expected = _shrink(evidence, easiness, surprise, information)
+        of_problems["easiness"], of_skills["easiness"] = fitted, expected
+        # A skill's typical problem is the mean of those set, however few they are.
+        totals = evidence.by_skill(fitted * of_problems["attempts"]), evidence.by_skill(of_problems["attempts"])
+        of_skills["easiness"][:-1] = _towards(expected[:-1], 1, *totals)
+        excess = (easiness - evidence.over_skills(expected)) * information + surprise
         of_problems["neighbourhood"] = _towards(0, PROBLEM_PRECISION, neighbours @ excess, neighbours @ information)
         of_problems["neighbour_attempts"] = neighbours @ of_problems["attempts"]
 
