@@ -91,7 +91,7 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
     attempts, rows, owners = answers.take(kept), rows[kept], owners[kept]
     questions = Questions.of(model, catalog.tags.take(rows), attempts["problem"])
     skills, durations = questions.open_skills(before, owners), known_durations(attempts["duration"])
-    met = np.empty(len(kept), STUDENT), np.empty(len(skills.slots), SKILL)
+    students_met, skills_met = np.empty(len(kept), STUDENT), np.empty(len(skills.slots), SKILL)
     slips, memories = np.empty(len(skills.slots)), recalled.before.take(kept)
     runnable(_walk, compiled)(
         attempts,
@@ -104,11 +104,13 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
         students,
         skills.slots,
         skills.records,
-        *met,
+        students_met,
+        skills_met,
         slips,
     )
-    met[0]["answers"] = recalled.answers[kept]
-    situation = Situation(questions, *met, memories, attempts["time"])
+    # `recall` had already moved this count on to the end of the run.
+    students_met["answers"] = recalled.answers[kept]
+    situation = Situation(questions, students_met, skills_met, memories, attempts["time"])
     descriptors = catalog.descriptors.take(rows)
     return Walk(attempts, descriptors, durations, situation, slips, recalled, student_ids, students, skills)
 
