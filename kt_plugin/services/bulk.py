@@ -10,6 +10,8 @@ from django.utils import timezone
 
 from kt_plugin.models import Attempt, Pending, sql
 
+MANY = 20_000
+
 
 def on_database_clock(times: pd.Series) -> np.ndarray:
     """Times as the database keeps them, with no zone. Those that have none are taken to be so already."""
@@ -56,3 +58,15 @@ def insert_attempts(
     # The drivers' time goes on each value, NULL included.
     columns = {name: values for name, values in columns.items() if values.count(None) < len(values)}
     sql.insert(Attempt, list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def check_references(inserted: int) -> None:
+    """PostgreSQL would check each row's student and problem in the commit, while students' states are locked."""
+    if inserted >= MANY and sql.connection().vendor == "postgresql":
+        sql.connection().check_constraints()
+
+
+def refresh_statistics(inserted: int) -> None:
+    """Until PostgreSQL knows how the table has grown, it reads all of it for each few students' logs."""
+    if inserted >= MANY and sql.connection().vendor == "postgresql":
+        sql.execute("ANALYZE kt_plugin_attempt")

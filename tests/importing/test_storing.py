@@ -6,14 +6,15 @@ from django.utils import timezone
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Import, Problem, Student
-from kt_plugin.services import rebuilding
+from kt_plugin.services import bulk, rebuilding
 from tests.classes import answer, assert_equals_replay, export, run, simulated_course
 from tests.importing.files import counts, everything, load, marks, plain, table, tags, timed
 
 FULL = "student,student_name,problem,problem_title,skills,score,timestamp,duration,attempt_number,hints,event_id"
 
 
-def test_every_column_is_stored_and_nothing_is_announced(heard):
+def test_every_column_is_stored_and_nothing_is_announced(heard, monkeypatch, caplog):
+    monkeypatch.setattr(bulk, "MANY", 1)
     outcome = load(table(FULL, "ann,Ann,p,Halves,a~~b,0.5,2026-03-02 09:00:01,12.5,2,1,e1", "bo,,,,a,1,,,,,"))
     columns = (
         "student__name",
@@ -33,6 +34,7 @@ def test_every_column_is_stored_and_nothing_is_announced(heard):
     assert (outcome.new_students, outcome.new_problems, outcome.new_skills) == (2, 1, 2)
     assert tags() == {"p": ["a", "b"]}
     assert not any(heard.values())
+    assert not caplog.records
     assert_equals_replay()
 
 

@@ -13,7 +13,7 @@ from kt_plugin.formats.logs import Log, read_log
 from kt_plugin.formats.report import tally
 from kt_plugin.formats.sources import Source
 from kt_plugin.models import Course, ImportKind, sql
-from kt_plugin.services import content, rebuilding
+from kt_plugin.services import bulk, content, rebuilding
 from kt_plugin.services.courses import ensure_course
 from kt_plugin.services.importing import history, placing, quizzes, sheet, storing
 from kt_plugin.services.importing.choices import Choices
@@ -54,6 +54,7 @@ def import_log(
         outcome, matcher, cast = plan(target)
         record = history.begin(target, outcome, source, user, digest)
         storing.store(record, matcher.sheet, cast, matcher.former_marks, choices.may_tag, progress)
+        sql.after_commit(bulk.refresh_statistics, outcome.stored)
         sql.after_commit(_update, target, progress)
         return history.finish(record, outcome)
 

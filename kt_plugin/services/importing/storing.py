@@ -51,6 +51,7 @@ def store(
     problems = content.ensure_problems(course.curriculum_id, cast.wanted, may_tag=False)
     sheet.problem_ids[list(cast.problems)] = [problems.ids[key] for key in cast.problems.values()]
     _insert_new(record, sheet, progress)
+    bulk.check_references(sheet.count(Fate.NEW))
     _note_overlap(record, sheet)
 
     _tag(record, course, cast, problems, may_tag)
