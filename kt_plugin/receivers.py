@@ -9,7 +9,7 @@ from django.db.models.signals import m2m_changed, post_save, pre_delete, pre_sav
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import InvalidInput
-from kt_plugin.models import Attempt, Problem, Skill, sql
+from kt_plugin.models import Attempt, Problem, Skill, Student, sql
 from kt_plugin.models.changes import log_changed
 from kt_plugin.services.content import Tag, problems_changed
 
@@ -68,6 +68,7 @@ def skill_deleting(instance: Skill, **kwargs: Any) -> None:
 
 
 def user_deleting(instance: Any, **kwargs: Any) -> None:
-    from kt_plugin.services.erasure import erase_user
+    if Student.objects.using(sql.alias()).filter(user=instance.pk).exists():
+        from kt_plugin.services.erasure import erase_user
 
-    erase_user(instance.pk)
+        erase_user(instance.pk)

@@ -56,8 +56,8 @@ def erase_person(student: Student) -> int:
 def erase_user(user_pk: Any) -> int:
     with sql.writing():
         count = erase(Student.objects.filter(user=user_pk))
-        if count:
-            _remember([(EVERY_COURSE, user_key(user_pk))])
+        # Also with no records: the host may have answers of theirs that a backfill has yet to load.
+        _remember([(EVERY_COURSE, user_key(user_pk))])
     return count
 
 

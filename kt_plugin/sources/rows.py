@@ -20,7 +20,8 @@ from kt_plugin.sources.paths import Path
 
 logger = logging.getLogger("kt_plugin")
 
-CHUNK = 10_000
+# Larger chunks share more lookups and index pages, and hold SQLite's one write lock for longer.
+CHUNK = 25_000
 EXAMPLES = 5
 # Elsewhere a user, like any other record, stands for its primary key.
 PERSON_KEYS = ("student", "user")

@@ -41,6 +41,13 @@ def test_an_erased_students_undated_answers_do_not_come_back(school, ann):
     assert marks() == "0"
 
 
+def test_a_user_who_is_erased_before_the_first_backfill_stays_out(school):
+    school.answer_silently("11")
+    assert api.erase_student(student=school.ann) == 0
+    run("kt_backfill")
+    assert (marks(), Student.objects.count()) == ("", 0)
+
+
 def test_deleting_the_user_leaves_nothing(school):
     school.a.students.add(school.ann)
     school.answer("11")
