@@ -9,6 +9,8 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import models
+from django.db.models.functions import Lower
+from django.db.models.lookups import IContains
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -36,6 +38,14 @@ class KeyField(_CharField):
         if connection.vendor == "mysql":
             parameters["collation"] = "utf8mb4_nopad_bin" if connection.mysql_is_mariadb else "utf8mb4_0900_bin"
         return parameters
+
+
+@KeyField.register_lookup
+class KeySearch(IContains):
+    """A search box ignores case, which MySQL's LIKE does not do on an exact collation."""
+
+    def as_mysql(self, compiler: Any, connection: Any) -> Any:
+        return IContains(Lower(self.lhs), self.rhs.lower()).as_sql(compiler, connection)
 
 
 def key_field() -> KeyField:
