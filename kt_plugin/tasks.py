@@ -32,13 +32,13 @@ def train(curriculum_id: int, force: bool = False) -> None:
 
 
 @shared_task(name="kt_plugin.rebuild_chunk", ignore_result=True)
-def rebuild_chunk(run_id: int, students: list[int], compiled: bool) -> None:
-    training.rebuild_chunk(run_id, students, compiled)
+def rebuild_chunk(run_id: int, students: list[int]) -> None:
+    training.rebuild_chunk(run_id, students)
 
 
 @shared_task(name="kt_plugin.replay_students", ignore_result=True)
-def replay_students(students: list[int], compiled: bool) -> None:
-    rebuilding.replay_students(students, compiled)
+def replay_students(students: list[int]) -> None:
+    rebuilding.replay_students(students)
 
 
 @shared_task(name="kt_plugin.run_upload", ignore_result=True)

@@ -13,7 +13,7 @@ from scipy.special import expit, log_expit, softmax, xlogy
 from sklearn.cluster import KMeans
 
 from . import eikt, training
-from .compiler import WORTH_COMPILING
+from .compiler import worth_compiling
 from .fitting.evidence import FOLDS, Evidence
 from .fitting.logistic import fit_logistic
 from .fitting.problems import fit_difficulty
@@ -153,7 +153,7 @@ def _ikt_features(model: Model, centres: np.ndarray, catalog: Catalog, attempts:
     """Skill, mastery, cluster and difficulty, as [feature][tag]. Before the first profile, the cluster is CLUSTERS."""
     parts = []
     for batch in batches(attempts):
-        situation = walk(model, catalog, batch, {}, len(attempts) > WORTH_COMPILING).situation
+        situation = walk(model, catalog, batch, {}, worth_compiling(len(attempts))).situation
         shared = eikt.features(situation)
         profiles, profile = _profiles(model, catalog, batch)
         nearest = ((centres**2).sum(axis=1) - 2 * (profiles @ centres.T)).argmin(axis=1)

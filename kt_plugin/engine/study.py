@@ -9,7 +9,7 @@ from scipy import stats
 
 from kt_plugin.errors import InvalidInput
 
-from .compiler import WORTH_COMPILING
+from .compiler import worth_compiling
 from .folds import student_folds
 from .log import UNTAGGED, Catalog, find
 from .model import Model
@@ -45,7 +45,7 @@ class Study:
 
 def study(model: Model, catalog: Catalog, answers: np.ndarray, keys: pd.Series, measures: pd.DataFrame) -> Study:
     """`keys` gives each student id its key. `measures` has a row for each key, and a column for each test or rating."""
-    replay = advance(model, catalog, answers, compiled=len(answers) > WORTH_COMPILING)
+    replay = advance(model, catalog, answers, compiled=worth_compiling(len(answers)))
     wrong = ~answers["correct"] & ~replay.trace["retry"]
     scores = carelessness_scores(answers, replay)[wrong].dropna(axis="columns", how="all")
     detectors = list(scores.columns)
@@ -124,7 +124,7 @@ def forest_rmse(catalog: Catalog, answers: np.ndarray) -> float:
     fold, misses = student_folds(answers, FOREST_FOLDS), []
     for number in np.unique(fold):
         held_out = answers[fold == number]
-        replay = advance(fit(catalog, answers[fold != number]), catalog, held_out, compiled=len(fold) > WORTH_COMPILING)
+        replay = advance(fit(catalog, answers[fold != number]), catalog, held_out, compiled=worth_compiling(len(fold)))
         scores = carelessness_scores(held_out, replay)
         misses.append(scores["ml_slip"] - scores["contextual_slip"])
     return float(np.sqrt(pd.concat(misses).pow(2).mean()))

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from kt_plugin.engine import metrics, training
 from kt_plugin.engine.comparison import Ikt, Irt
-from kt_plugin.engine.compiler import WORTH_COMPILING
+from kt_plugin.engine.compiler import WORTH_COMPILING, worth_compiling
 from kt_plugin.engine.folds import student_folds
 from kt_plugin.engine.log import Catalog
 from kt_plugin.engine.replay import advance
@@ -134,7 +134,7 @@ def _run(
     """Each model's name, its predictions for the test's first attempts, and the seconds that it took to fit."""
     if served := [name for name in names if name in TRACE_FIELDS]:
         model = training.fit(catalog, answers, carelessness=False, models=served)
-        trace = advance(model, test_catalog, test, compiled=len(answers) + len(test) > WORTH_COMPILING).trace
+        trace = advance(model, test_catalog, test, compiled=worth_compiling(len(answers) + len(test))).trace
         for name in served:
             yield name, trace[TRACE_FIELDS[name]][~trace["retry"]], _seconds_for(name, model.fit_seconds)
     if others := [name for name in names if name in COMPARISONS]:

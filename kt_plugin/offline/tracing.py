@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kt_plugin.engine import training
-from kt_plugin.engine.compiler import WORTH_COMPILING
+from kt_plugin.engine.compiler import worth_compiling
 from kt_plugin.engine.model import BKT_FIELDS, PFA_FIELDS, Model
 from kt_plugin.engine.replay import RUSHED_FLAG, SLIP_FLAG, Replay, advance
 from kt_plugin.engine.state import PROGRESS
@@ -105,5 +105,5 @@ def mastery(model: FittedModel, log: LogSource) -> pd.DataFrame:
 
 def _replay(model: FittedModel, log: LogSource) -> tuple[EncodedLog, Replay]:
     encoded = EncodedLog.of(log, model.content)
-    compiled = len(encoded.answers) > WORTH_COMPILING
+    compiled = worth_compiling(len(encoded.answers))
     return encoded, advance(model.engine, encoded.catalog, encoded.answers, compiled=compiled)

@@ -8,7 +8,7 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from kt_plugin.engine import metrics
-from kt_plugin.engine.compiler import WORTH_COMPILING
+from kt_plugin.engine.compiler import worth_compiling
 from kt_plugin.engine.log import Catalog
 from kt_plugin.engine.model import Model
 from kt_plugin.engine.replay import advance
@@ -57,7 +57,7 @@ def judge(
     if not candidate.is_finite():
         return not_finite({})
     held_out = held_out[:MAX_JUDGED]
-    compiled = len(training) > WORTH_COMPILING
+    compiled = worth_compiling(len(training))
     trace = advance(candidate, catalog, held_out, compiled=compiled).trace
     counted = ~trace["retry"]
     answers = held_out[counted]

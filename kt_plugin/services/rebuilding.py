@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 import numpy as np
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
-from kt_plugin.engine.compiler import WORTH_COMPILING
+from kt_plugin.engine.compiler import worth_compiling
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.state import State
 from kt_plugin.models import Attempt, Pending, Student, sql
@@ -20,6 +20,8 @@ CHUNK_STUDENTS = 250
 CHUNK_ATTEMPTS = 40_000
 # A replay of more answers than this goes to a worker, where there is one.
 LONG_REPLAY = 2000
+# With no worker, a web process loads the compiler only for a replay that would take seconds without it.
+TOO_LONG_FOR_PLAIN = 50_000
 
 
 def log_sizes(students: Iterable[int]) -> dict[int, int]:
@@ -57,9 +59,8 @@ def behind(students: QuerySet[Student]) -> QuerySet[Student]:
 
 def rebuild(students: Iterable[int], progress: Callable[[int], object] = lambda students: None) -> None:
     """Replay the students here and now."""
-    sizes = log_sizes(students)
-    for chunk in chunks(sizes):
-        replay_students(chunk, sum(sizes.values()) > WORTH_COMPILING)
+    for chunk in chunks(log_sizes(students)):
+        replay_students(chunk)
         progress(len(chunk))
 
 
@@ -69,9 +70,9 @@ def refresh(students: Iterable[int], *, may_compile: bool = True) -> None:
     total = sum(sizes.values())
     queue = total > LONG_REPLAY
     for chunk in chunks(sizes):
-        queue = queue and workers.send(replay_students, chunk, total > WORTH_COMPILING)
+        queue = queue and workers.send(replay_students, chunk)
         if not queue:
-            replay_students(chunk, may_compile and total > WORTH_COMPILING)
+            replay_students(chunk, may_compile and total > TOO_LONG_FOR_PLAIN)
 
 
 def invalidate(students: Collection[int]) -> None:
@@ -86,10 +87,11 @@ def invalidate(students: Collection[int]) -> None:
     refresh(students)
 
 
-def replay_students(students: list[int], compiled: bool = False) -> None:
+def replay_students(students: list[int], may_compile: bool = True) -> None:
     """Replay without a lock, so that live answers go on; then lock, and redo the students who were overtaken."""
     with sql.atomic():
         revisions = {student: row.revision for student, row in states.lock(students).items()}
+    compiled = may_compile and worth_compiling(sum(log_sizes(revisions).values()))
     results = _replay(revisions, compiled)
     with sql.atomic():
         locked = states.lock(revisions)

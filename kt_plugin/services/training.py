@@ -4,7 +4,6 @@ from django.db.models import F, Max, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from kt_plugin.engine.compiler import WORTH_COMPILING
 from kt_plugin.engine.model import DamagedModel
 from kt_plugin.models import Attempt, Curriculum, RunOutcome, RunStatus, Student, TrainingRun, sql
 from kt_plugin.models.versions import load_model
@@ -52,20 +51,19 @@ def train(curriculum_id: int, force: bool = False, spread: bool = True) -> Train
     with leases.working_on(run):
         _fit(run, force)
         sizes = rebuilding.log_sizes(rebuilding.behind(_students(curriculum_id)).values_list("pk", flat=True))
-        compiled = sum(sizes.values()) > WORTH_COMPILING
         chunks = list(rebuilding.chunks(sizes))
         spread = spread and len(chunks) > 1
         for chunk in chunks:
-            spread = spread and workers.send(rebuild_chunk, run.pk, chunk, compiled)
+            spread = spread and workers.send(rebuild_chunk, run.pk, chunk)
             if not spread and leases.renew(run):
-                rebuilding.replay_students(chunk, compiled)
+                rebuilding.replay_students(chunk)
         if not spread:
             _finish(run)
     run.refresh_from_db()
     return run
 
 
-def rebuild_chunk(run_id: int, students: list[int], compiled: bool) -> None:
+def rebuild_chunk(run_id: int, students: list[int]) -> None:
     """Replay those of the students who are still behind, which is right even if a later run has taken over."""
     if not (run := TrainingRun.objects.using(sql.alias()).filter(pk=run_id).first()):
         return
@@ -73,7 +71,7 @@ def rebuild_chunk(run_id: int, students: list[int], compiled: bool) -> None:
     with leases.working_on(run):
         everyone = _students(run.curriculum_id)
         left = rebuilding.behind(everyone.filter(pk__in=students))
-        rebuilding.replay_students(list(left.values_list("pk", flat=True)), compiled)
+        rebuilding.replay_students(list(left.values_list("pk", flat=True)))
         if not everyone.filter(state__epoch__lt=F("course__curriculum__epoch")).exists():
             _finish(run)
 

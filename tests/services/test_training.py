@@ -165,11 +165,11 @@ def test_a_crashed_rebuild_stops_nobody_and_the_next_run_does_only_the_students_
     monkeypatch.setattr(rebuilding, "CHUNK_STUDENTS", 5)
     replay, calls = rebuilding.replay_students, []
 
-    def crash_on_second_chunk(students, compiled):
+    def crash_on_second_chunk(students):
         calls.append(len(students))
         if len(calls) == 2:
             raise OSError("disk full")
-        replay(students, compiled)
+        replay(students)
 
     monkeypatch.setattr(rebuilding, "replay_students", crash_on_second_chunk)
     with pytest.raises(CommandError):
