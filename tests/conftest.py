@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from django.contrib.auth.models import Permission
+from django.db import connection
 
 from kt_plugin import signals
 
@@ -55,3 +56,10 @@ def pytest_runtest_makereport(item):
     if report.skipped and needs_something and os.environ.get("KT_REQUIRE_SERVICES"):
         report.outcome, report.longrepr = "failed", f"Skipped, with KT_REQUIRE_SERVICES set: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_flush():
+    """PostgreSQL takes most of a second to truncate our tables after each test, and milliseconds to empty them."""
+    if connection.vendor == "postgresql":
+        connection.ops.sql_flush = lambda style, tables, **options: [f'DELETE FROM "{table}"' for table in tables]

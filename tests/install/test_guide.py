@@ -62,11 +62,11 @@ def visit_the_imported_class(visitor):
     visitor.sign_in("/kt/sign-in/")
     assert "maths-7" in visitor.page("/kt/").text
     grid = visitor.page("/kt/courses/1/grid/").text
-    assert all(word in grid for word in ("ann", "bob", "adding", "carrying"))
+    assert all(word in grid for word in ("s-01", "s-02", "adding", "carrying"))
     for page in ("", "students/1/", "health/", "flags/"):
         visitor.page(f"/kt/courses/1/{page}")
     mastery = listed(visitor, "mastery/?course=maths-7", "student", "skill", "attempts")
-    assert mastery == [("ann", "adding", 3), ("bob", "adding", 2), ("bob", "carrying", 1)]
+    assert mastery == [("s-01", "adding", 3), ("s-02", "adding", 2), ("s-02", "carrying", 1)]
     assert len(listed(visitor, "models/?course=maths-7")) == 1
     assert "mastery" in visitor.page("/kt/api/v1/").text
 
@@ -157,9 +157,9 @@ def test_uuid_users_a_custom_admin_site_atomic_requests_and_read_only_packages(n
             visit_the_imported_class(visitor)
             assert "Knowledge tracing" in visitor.page("/office/").text
             assert "carrying" in visitor.page("/office/kt_plugin/course/1/grid/").text
-            answer = {"course": "maths-7", "student": "ann", "problem": "q4", "correct": True}
+            answer = {"course": "maths-7", "student": "s-01", "problem": "q4", "correct": True}
             visitor.open("/kt/api/v1/attempts/", json.dumps(answer), "application/json")
-            assert listed(visitor, "mastery/?course=maths-7&student=ann", "attempts") == [(4,), (1,)]
+            assert listed(visitor, "mastery/?course=maths-7&student=s-01", "attempts") == [(4,), (1,)]
         if source == "git":
             connect_the_quiz_app(project)
         else:
