@@ -8,7 +8,7 @@ from django.db.models import Count
 from django.test import Client
 
 from benchmarks.markdown import print_table
-from benchmarks.scratch import instructor_client, on_database, trained_course
+from benchmarks.scratch import instructor, on_database, trained_course
 from benchmarks.stopwatch import median_seconds
 from kt_plugin import api
 from kt_plugin.models import Course, Skill
@@ -42,7 +42,8 @@ def run(data: Path) -> None:
 
 def reads(key: str) -> dict[str, Callable[[], object]]:
     """Each way to read the course, about its busiest student."""
-    course, client = Course.objects.get(key=key), instructor_client(key)
+    course, client = Course.objects.get(key=key), Client()
+    client.force_login(instructor(key))
     student = course.students.annotate(answers=Count("attempts")).latest("answers", "pk")
     skill = Skill.objects.filter(curriculum=course.curriculum_id).earliest("pk")
     who = {"course": key, "student": student.key}

@@ -9,10 +9,12 @@ from typing import Any
 
 from django.contrib.auth.models import Group
 from django.db import connection, transaction
+from django.test import Client
 from django.test.utils import CaptureQueriesContext
+from rest_framework.authtoken.models import Token
 
 from benchmarks.markdown import print_table
-from benchmarks.scratch import instructor_client, on_database, trained_course
+from benchmarks.scratch import instructor, on_database, trained_course
 from benchmarks.stopwatch import median_seconds
 from kt_plugin import api
 from kt_plugin.models import Attempt, Problem, Student
@@ -27,7 +29,8 @@ chance, events = random.Random(0), itertools.count()
 def run(data: Path) -> None:
     trained_course("c", students=300, skills=50, problems_per_skill=40, answers_per_skill=4)
     problems, students = list(Problem.objects.all()), list(Student.objects.all())
-    client = instructor_client("c")
+    token = Token.objects.create(user=instructor("c"))
+    client = Client(headers={"authorization": f"Token {token}"})
 
     def answer(student: str | None = None) -> dict[str, Any]:
         who = {"course": "c", "student": student or chance.choice(students).key, "problem": chance.choice(problems).key}
@@ -54,6 +57,7 @@ def run(data: Path) -> None:
         LONG: lambda: api.record_attempt(**answer("long")),
         "`Attempt.objects.create`": create,
         "POST of one attempt": lambda: post("attempts/", answer()),
+        "... of which the host's middleware and token check": lambda: client.options("/kt/api/v1/attempts/"),
     }
     seconds = median_seconds(works, REPEATS)
     batches = {

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import django
 from django.contrib.auth import get_user_model
 from django.db import connection
-from django.test import Client
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -84,11 +83,9 @@ def refresh_statistics() -> None:
             cursor.execute("VACUUM ANALYZE")
 
 
-def instructor_client(course: str) -> Client:
+def instructor(course: str) -> Any:
     from kt_plugin import api
 
     user = get_user_model().objects.get_or_create(username="instructor")[0]
     api.add_instructor(course=course, user=user)
-    client = Client()
-    client.force_login(user)
-    return client
+    return user
