@@ -1,5 +1,6 @@
 """Students: creating, linking, moving and merging them."""
 
+import re
 from collections.abc import Iterable
 from itertools import count
 from typing import Any
@@ -75,10 +76,7 @@ def move_student(student: Student, course: Course) -> Student:
         return student
     with sql.writing():
         states.lock([student.pk])
-        twin = course.students.filter(key=student.key).first()
-        if twin is None and student.user_id is not None:
-            twin = course.students.filter(user=student.user_id).first()
-        if twin is not None:
+        if twin := _other_record(student, course):
             return _absorb(student, twin)
         _transfer_attempts(student, student, course)
         _remember_key(student, student)
@@ -86,6 +84,29 @@ def move_student(student: Student, course: Course) -> Student:
         student.course = course
         student.save(update_fields=["course"])
     return student
+
+
+def _other_record(student: Student, course: Course) -> Student | None:
+    """The course's own record of the student. A merge cannot be undone, and two classes may both have a "1"."""
+    merged = course.students.filter(former_keys__course=course, former_keys__key=student.key)
+    keyed = course.students.filter(key=student.key).first() or merged.first()
+    linked = None if student.user_id is None else course.students.filter(user=student.user_id).first()
+    if keyed and linked and keyed != linked:
+        message = _('The course has "%(keyed)s" under their key and "%(linked)s" under their account. Merge the two.')
+        raise Conflict(message % {"keyed": keyed, "linked": linked}, "course")
+    if keyed and not linked and not _names_agree(student.name, keyed.name):
+        message = _(
+            'The course already has "%(name)s" under the key "%(key)s". '
+            "If that is the same person, give both records one name and move them again."
+        )
+        raise Conflict(message % {"name": keyed.name, "key": student.key}, "course")
+    return keyed or linked
+
+
+def _names_agree(*names: str) -> bool:
+    """Order and case aside, and allowing for a name that is shorter or missing."""
+    one, other = (set(re.findall(r"\w+", name.casefold())) for name in names)
+    return one <= other or other <= one
 
 
 def merge_students(duplicate: Student, into: Student) -> Student:
@@ -105,8 +126,9 @@ def _absorb(duplicate: Student, into: Student) -> Student:
     duplicate.former_keys.update(student=into)
     _remember_key(duplicate, into)
     into.user_id, into.name = into.user_id or duplicate.user_id, into.name or duplicate.name
+    into.active = into.active or duplicate.active
     duplicate.delete()
-    into.save(update_fields=["user", "name"])
+    into.save(update_fields=["user", "name", "active"])
     return into
 
 
@@ -133,12 +155,21 @@ def _drop_shared_answers(duplicate: Student, into: Student) -> None:
         for pk in Verdict.objects.filter(pk__in=batch).values_list("pk", flat=True):
             if not Verdict.objects.filter(pk=twins[pk]).exists():
                 Verdict.objects.filter(pk=pk).update(attempt=twins[pk])
-        dropped = Attempt.objects.filter(pk__in=batch)
-        mirrors = list(dropped.exclude(origin=None).values_list("pk", "origin", "origin_digest"))
-        QuerySet.delete(dropped)
-        # The twin now stands for the host's row, which the next backfill would otherwise bring again.
-        for pk, origin, digest in mirrors:
-            QuerySet.update(Attempt.objects.filter(pk=twins[pk], origin=None), origin=origin, origin_digest=digest)
+        dropped = list(Attempt.objects.filter(pk__in=batch))
+        QuerySet.delete(Attempt.objects.filter(pk__in=batch))
+        for attempt in dropped:
+            _stand_in_for(attempt, twins[attempt.pk], into.course)
+
+
+def _stand_in_for(dropped: Attempt, twin_id: int, course: Course) -> None:
+    """The twin takes over what would keep the dropped answer from being stored again, or from being undone."""
+    twin = Attempt.objects.filter(pk=twin_id)
+    if dropped.origin:
+        QuerySet.update(twin.filter(origin=None), origin=dropped.origin, origin_digest=dropped.origin_digest)
+    if dropped.event_id and not course.attempts.filter(event_id=dropped.event_id).exists():
+        QuerySet.update(twin.filter(event_id=None), event_id=dropped.event_id)
+    if dropped.imported_by_id is None or dropped.course_id != course.pk:
+        QuerySet.update(twin, imported_by=None)
 
 
 def _transfer_attempts(source: Student, target: Student, course: Course) -> None:

@@ -1,9 +1,12 @@
+from datetime import timedelta
+
 import pytest
 
 from kt_plugin import access, api
 from kt_plugin.models import Attempt, Course, Curriculum, Flag, Problem, Student, Verdict
 from kt_plugin.services import verdicts
-from tests.classes import answer, assert_equals_replay, export, run
+from tests.classes import START, answer, assert_equals_replay, export, run
+from tests.importing.files import load, table, undo
 
 pytestmark = pytest.mark.usefixtures("live")
 
@@ -95,3 +98,60 @@ def test_changing_a_curriculum_that_others_use_takes_a_further_permission(make_u
 
     api.remove_instructor(course="c", user=owner)
     assert not access.visible(Course, owner)
+
+
+def test_a_move_does_not_merge_two_people_who_have_one_key():
+    answer("1", student="1", student_name="Simulated Ann")
+    answer("0", course="b", student="1", student_name="Simulated Bob")
+    with pytest.raises(api.Conflict, match="Simulated Bob"):
+        api.move_student(course="c", student="1", to="b")
+    assert (len(export("attempts")), len(export("attempts", "b"))) == (1, 1)
+
+    Student.objects.filter(course__key="b").update(name="ann, simulated")
+    api.move_student(course="c", student="1", to="b")
+    assert len(export("attempts", "b")) == 2
+
+
+def test_a_move_that_finds_one_student_by_key_and_another_by_account_is_refused(make_user):
+    user = make_user("pupil")
+    answer("1"), answer("1", course="b"), answer("1", course="b", student=user)
+    api.link_student(course="c", student="s", user=user)
+    with pytest.raises(api.Conflict, match="Merge"):
+        api.move_student(course="c", student="s", to="b")
+    assert Student.objects.count() == 3
+
+
+def test_a_move_finds_the_student_under_a_key_from_before_a_merge():
+    answer("1", student="old"), answer("1", "b", "old", start=1), answer("1", "b", "new", start=2)
+    api.merge_students(course="b", duplicate="old", into="new")
+    api.move_student(course="c", student="old", to="b")
+    assert [row["student"] for row in export("attempts", "b")] == ["new"] * 3
+
+
+def test_a_merged_student_is_active_if_either_record_was():
+    answer("1", student="old"), answer("1", student="new", start=1)
+    api.set_active(course="c", student="old", active=False)
+    api.merge_students(course="c", duplicate="new", into="old")
+    assert Student.objects.get().active
+
+
+def test_an_event_that_a_merge_dropped_as_a_twin_is_still_known_when_it_is_sent_again():
+    answer("1", student="new"), answer("1", student="old", event_id="e")
+    api.merge_students(course="c", duplicate="old", into="new")
+    answer("1", student="old", event_id="e")
+    assert Attempt.objects.count() == 1
+
+
+@pytest.mark.parametrize("course", ["c", "b"])
+def test_undoing_an_import_keeps_an_answer_that_a_merged_record_had_from_elsewhere(course):
+    rows = [f"s,add-{n},1,{(START + timedelta(minutes=n)).isoformat()}" for n in range(2)]
+    imported = load(table("student,problem,correct,timestamp", *rows))
+    if course == "c":
+        answer("1", student="live")
+        api.merge_students(course="c", duplicate="live", into="s")
+    else:
+        load(table("student,problem,correct,timestamp", rows[0]), "b")
+        api.move_student(course="b", student="s", to="c")
+    undo(imported)
+    assert [row["problem"] for row in export("attempts")] == ["add-0"]
+    assert_equals_replay()
