@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -68,16 +68,13 @@ def erase(students: Iterable[Student]) -> int:
         wait_for_imports(student.course_id for student in students)
         ids = list(states.lock([student.pk for student in students]))
         records = Student.objects.filter(pk__in=ids)
-        known_as = [
-            *records.values_list("course", "course__key", "key"),
-            *FormerKey.objects.filter(student__in=ids).values_list("course", "course__key", "key"),
-            *(
-                (course, course_key, user_key(user))
-                for course, course_key, user in records.filter(~Q(user=None)).values_list(
-                    "course", "course__key", "user"
-                )
-            ),
+        # The host may still list them, by key or by account, in a course from which they were moved.
+        places = [
+            *records.values_list("course", "course__key", "key", "user"),
+            *FormerKey.objects.filter(student__in=ids).values_list("course", "course__key", "key", "student__user"),
         ]
+        known_as = {(course, course_key, key) for course, course_key, key, _user in places}
+        known_as |= {(*course, user_key(user)) for *course, _key, user in places if user is not None}
         _remember((course_key, key) for _course, course_key, key in known_as)
         courses = {course for course, *_keys in known_as}
         StagedUpload.objects.filter(course__in=courses).delete()

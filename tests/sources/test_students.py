@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from kt_plugin import api
 from kt_plugin.models import Student
+from kt_plugin.services import erasure
 from tests.classes import assert_equals_replay, run
 from tests.sources.school import mapped, marks
 
@@ -78,3 +79,21 @@ def test_a_merged_student_and_the_answers_that_both_had_are_not_duplicated(schoo
     run("kt_backfill")
     assert (Student.objects.get().key, marks()) == ("S-17", "101")
     assert_equals_replay()
+
+
+def test_a_moved_student_who_is_erased_does_not_come_back_in_the_course_that_they_left(school):
+    api.link_student(course="a", student="S-17", user=school.ann)
+    school.answer("11")
+    erasure.erase([api.move_student(course="a", student="S-17", to="b")])
+    run("kt_backfill")
+    assert (marks(), Student.objects.count()) == ("", 0)
+
+
+def test_a_roster_row_of_a_merged_duplicate_does_not_unlink_the_student(school):
+    accounts = {"course": lambda row: "a", "user": lambda row: row if row == school.ann else None}
+    with mapped("ROSTER", model="auth.User", student="username", **accounts):
+        run("kt_backfill")
+        api.merge_students(course="a", duplicate="bob", into="ann")
+        for _night in range(2):
+            run("kt_backfill")
+            assert Student.objects.get().user == school.ann

@@ -117,7 +117,10 @@ def list_students(mapping: str, entries: Sequence[HostStudent], known: Collectio
 def _to_relink(placed: Sequence[tuple[HostStudent, int]]) -> list[tuple[HostStudent, int]]:
     links = Student.objects.using(sql.alias()).values_list("pk", "user__pk")
     now = {pk: user for batch in sql.batches(pk for _each, pk in placed) for pk, user in links.filter(pk__in=batch)}
-    return [(each, student) for each, student in placed if now[student] != (each.user and each.user.pk)]
+    # After a merge, several rows name one student. One with no account, or another, does not undo the link.
+    in_step = {student for each, student in placed if each.user and each.user.pk == now[student]}
+    wrong = [(each, pk) for each, pk in placed if pk not in in_step and (each.user or now[pk] is not None)]
+    return sorted(wrong, key=lambda entry: entry[0].user is not None)
 
 
 def unlist_students(ended: dict[int, Listed], mappings: Collection[str]) -> None:
