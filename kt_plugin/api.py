@@ -104,7 +104,14 @@ def regrade(
     score: float | None = None,
 ) -> Attempt:
     """Change the mark of an `attempt`, or of the `course`'s attempt with this `event_id`."""
-    return recording.regrade(attempt or find_attempt(find_course(course), event_id), correct=correct, score=score)
+    if attempt is None:
+        return recording.regrade(find_attempt(find_course(course), event_id), correct=correct, score=score)
+    try:
+        # It may have been regraded, or moved, since the caller loaded it.
+        attempt.refresh_from_db(using=sql.alias())
+    except Attempt.DoesNotExist:
+        raise NotFound(_("That attempt is no longer stored.")) from None
+    return recording.regrade(attempt, correct=correct, score=score)
 
 
 def mastery(*, course: Any, student: Any) -> dict[str, Mastery]:

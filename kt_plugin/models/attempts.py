@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from kt_plugin import limits
 from kt_plugin.errors import InvalidInput
+from kt_plugin.models import sql
 from kt_plugin.models.changes import log_changed
 from kt_plugin.models.content import Problem
 from kt_plugin.models.fields import KeyField, clean_count, clean_key, clean_number, clean_time
@@ -59,7 +60,15 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
 
     def update(self, **kwargs: Any) -> int:
         students = self.student_ids()
+        given_away = list(self.values_list("pk", flat=True)) if kwargs.keys() & {"student", "student_id"} else []
+        if kwargs.get("correct") is True:
+            kwargs.setdefault("score", None)
         count = super().update(**kwargs)
+        for batch in sql.batches(given_away):
+            attempts = Attempt.objects.using(sql.alias()).filter(pk__in=batch)
+            course = Student.objects.filter(pk=models.OuterRef("student")).values("course")
+            models.QuerySet.update(attempts, course=models.Subquery(course))
+            students |= attempts.student_ids()
         log_changed.send(Attempt, students=students)
         return count
 
@@ -165,7 +174,8 @@ class Attempt(models.Model):
             self.hints = clean_count(self.hints, "hints", 0)
 
     def _place(self) -> None:
-        course = self.student.course
+        # Not the cached student's course: they may have moved since this instance was loaded.
+        course = Course.objects.using(sql.alias()).get(students=self.student.pk)
         if self.problem.curriculum_id != course.curriculum_id:
             raise InvalidInput(gettext("The problem is not in the curriculum of the student's course."), "problem")
         self.course = course
