@@ -43,19 +43,22 @@ def find_problem(course: Course, problem: Any) -> Problem:
     return _find(Problem.objects.filter(curriculum=course.curriculum_id, hidden=False), problem, "problem")
 
 
+def student_with_key(students: QuerySet[Student], course: Course, key: str) -> Student | None:
+    """The one of these students who has the key in the course, or had it before a merge."""
+    theirs = students.filter(course=course)
+    return theirs.filter(key=key).first() or theirs.filter(former_keys__course=course, former_keys__key=key).first()
+
+
 def find_student(course: Course, student: Any) -> Student:
     """By key, by a key from before a merge, or by the link to a user. A user's name or email finds nobody."""
     students = course.students.all()
-    try:
-        if not is_user(student):
-            return _find(students, student, "student")
-        return students.get(user=student.pk)
-    except Student.DoesNotExist:
-        raise NotFound(_("That user is not a student of this course.")) from None
-    except NotFound:
-        if merged := students.filter(former_keys__course=course, former_keys__key=str(student)).first():
-            return merged
-        raise
+    if isinstance(student, Student):
+        return _find(students, student, "student")
+    if not is_user(student):
+        return student_with_key(students, course, clean_key(student, "student")) or _find(students, student, "student")
+    if linked := students.filter(user=student.pk).first():
+        return linked
+    raise NotFound(_("That user is not a student of this course."))
 
 
 def find_problems(course: Course, problems: Iterable[Any]) -> list[Problem]:

@@ -11,6 +11,7 @@ from rest_framework.exceptions import PermissionDenied
 from kt_plugin import access
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Student
+from kt_plugin.models.lookups import student_with_key
 from kt_plugin.rest.refusals import Missing
 from kt_plugin.rest.shapes import Shape
 
@@ -46,14 +47,9 @@ def taught_course(user: Any, key: str) -> Course:
 
 
 def student_by_key(students: QuerySet[Student], course: Course, key: str, field: str = "student") -> Student:
-    """A key from before a merge finds the student too."""
-    theirs = students.filter(course=course)
-    try:
-        return by_key(theirs, key, field)
-    except Missing:
-        if merged := theirs.filter(former_keys__course=course, former_keys__key=key).first():
-            return merged
-        raise
+    if student := student_with_key(students, course, key):
+        return student
+    raise missing(Student, key, field)
 
 
 def require_course(query: Mapping[str, Any]) -> None:

@@ -5,10 +5,12 @@ from typing import Any
 
 from django.db.models import Model
 
+from kt_plugin.models.fields import clean_text
+
 
 def edit(record: Model, values: Mapping[str, Any]) -> None:
     """Save these columns alone, so that what another process changed meanwhile stays."""
     for name, value in values.items():
-        setattr(record, name, value)
+        setattr(record, name, clean_text(value, name).strip() if name in ("title", "name") else value)
     if values:
         record.save(update_fields=list(values))

@@ -74,7 +74,7 @@ def erase(students: Iterable[Student]) -> int:
             *FormerKey.objects.filter(student__in=ids).values_list("course", "course__key", "key", "student__user"),
         ]
         known_as = {(course, course_key, key) for course, course_key, key, _user in places}
-        known_as |= {(*course, user_key(user)) for *course, _key, user in places if user is not None}
+        known_as |= {(pk, course_key, user_key(user)) for pk, course_key, _key, user in places if user is not None}
         _remember((course_key, key) for _course, course_key, key in known_as)
         courses = {course for course, *_keys in known_as}
         StagedUpload.objects.filter(course__in=courses).delete()

@@ -4,16 +4,15 @@ from collections.abc import Mapping
 
 from kt_plugin.models import Course, Problem, Skill, Student
 from kt_plugin.models.fields import clean_text
+from kt_plugin.services.edits import edit
 
 
 def set_title(record: Course | Skill, title: str) -> None:
-    record.title = clean_text(title, "title").strip()
-    record.save(update_fields=["title"])
+    edit(record, {"title": title})
 
 
 def set_name(student: Student, name: str) -> None:
-    student.name = clean_text(name, "name").strip()
-    student.save(update_fields=["name"])
+    edit(student, {"name": name})
 
 
 def set_problem_titles(curriculum: int, titles: Mapping[int, str]) -> int:

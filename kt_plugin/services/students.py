@@ -13,6 +13,7 @@ from kt_plugin import limits
 from kt_plugin.errors import Conflict, InvalidInput
 from kt_plugin.models import Attempt, Course, FormerKey, Student, Verdict, sql
 from kt_plugin.models.changes import log_changed
+from kt_plugin.models.lookups import student_with_key
 from kt_plugin.services import states
 from kt_plugin.services.content import Ensured, ensure
 from kt_plugin.services.courses import carry_over
@@ -88,8 +89,7 @@ def move_student(student: Student, course: Course) -> Student:
 
 def _other_record(student: Student, course: Course) -> Student | None:
     """The course's own record of the student. A merge cannot be undone, and two classes may both have a "1"."""
-    merged = course.students.filter(former_keys__course=course, former_keys__key=student.key)
-    keyed = course.students.filter(key=student.key).first() or merged.first()
+    keyed = student_with_key(Student.objects.all(), course, student.key)
     linked = None if student.user_id is None else course.students.filter(user=student.user_id).first()
     if keyed and linked and keyed != linked:
         message = _('The course has "%(keyed)s" under their key and "%(linked)s" under their account. Merge the two.')

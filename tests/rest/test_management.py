@@ -86,7 +86,8 @@ def test_setting_a_problems_tags_replays_those_who_answered_it(teacher):
 
 def test_skills_and_problems_are_created_once_and_found_by_key(teacher):
     skill = teacher.post("skills/", {"course": "c", "key": "add", "title": "Add"})
-    assert teacher.patch(f"skills/{skill['id']}/", {"title": "Adding"}) == teacher.rows("skills/", skill="add")[0]
+    assert teacher.patch(f"skills/{skill['id']}/", {"title": " Adding "}) == {**skill, "title": "Adding"}
+    assert teacher.rows("skills/", skill="add") == [{**skill, "title": "Adding"}]
     teacher.post("problems/", {"course": "c", "key": "p", "skills": ["add", "sub"]})
     teacher.post("problems/", {"course": "c", "key": "q"})
     teacher.post("skills/", {"course": "c", "key": "add"}, 409)
