@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, QuerySet
 
 from kt_plugin import models
 from kt_plugin.models import Course, Curriculum, Student
@@ -73,32 +73,27 @@ def may_change_curriculum(user: Any, curriculum: Curriculum | int) -> bool:
 
     It takes a course of their own on it and, if a course that they do not teach uses it too, a further permission.
     """
-    if is_superuser(user):
-        return True
-    if not is_signed_in(user):
-        return False
-    courses = Course.objects.filter(curriculum=curriculum)
-    theirs = Q(pk__in=visible(Course, user).values("pk"))
-    if not courses.filter(theirs).exists():
-        return False
-    return _has_permission(user, "change_shared_curriculum") or not courses.exclude(theirs).exists()
+    return is_superuser(user) or (
+        visible(Course, user).filter(curriculum=curriculum).exists()
+        and (may_change_shared_curricula(user) or sees_whole_curriculum(user, curriculum))
+    )
 
 
 def may_change_shared_curricula(user: Any) -> bool:
     return is_superuser(user) or _has_permission(user, "change_shared_curriculum")
 
 
-def _other_peoples_courses(user: Any) -> QuerySet[Course]:
+def other_peoples_courses(user: Any) -> QuerySet[Course]:
     return Course.objects.exclude(pk__in=visible(Course, user).values("pk"))
 
 
 def sees_whole_curriculum(user: Any, curriculum: Curriculum | int) -> bool:
     """Whether every course on it is the user's, so that its training counts tell of nobody else's."""
-    return not _other_peoples_courses(user).filter(curriculum=curriculum).exists()
+    return not other_peoples_courses(user).filter(curriculum=curriculum).exists()
 
 
 def joinable_curricula(user: Any) -> QuerySet[Curriculum]:
     """Those on which the user may put a course. With the further permission, that is any."""
     if may_change_shared_curricula(user):
         return Curriculum.objects.all()
-    return visible(Curriculum, user).exclude(pk__in=_other_peoples_courses(user).values("curriculum"))
+    return visible(Curriculum, user).exclude(pk__in=other_peoples_courses(user).values("curriculum"))

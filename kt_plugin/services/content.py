@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from kt_plugin import limits
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Attempt, Problem, Skill, sql
-from kt_plugin.models.fields import clean_skill_keys, clean_text
+from kt_plugin.models.fields import clean_skill_keys
 
 M = TypeVar("M", bound=Model)
 Tag = Problem.skills.through
@@ -143,13 +143,6 @@ def set_tags(curriculum: int, tags: Mapping[int, Iterable[str]], *, add: bool = 
         _add_tags(curriculum, changed)
         problems_changed(changed)
     return len(changed)
-
-
-def create_skill(curriculum: int, key: str, title: str = "") -> Skill:
-    """The skill with this key, which is created if it is new."""
-    (key,) = clean_skill_keys([key], "key")
-    defaults = {"title": clean_text(title, "title")}
-    return Skill.objects.get_or_create(curriculum_id=curriculum, key=key, defaults=defaults)[0]
 
 
 def problems_changed(problems: Collection[int]) -> None:

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, DictField, FloatField, IntegerField
 
 from kt_plugin import access
-from kt_plugin.models import Course, Curriculum, ModelVersion, RunOutcome, RunStatus, TrainingRun
+from kt_plugin.models import Curriculum, ModelVersion, RunOutcome, RunStatus, TrainingRun
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.rest import limits, scope
 from kt_plugin.rest.inputs import Choice, Input, Key, Switch
@@ -78,7 +78,7 @@ class Started(Shape):
 
 
 def _records(model: Any, user: Any, query: Row) -> QuerySet[Any]:
-    others = Course.objects.filter(curriculum=OuterRef("curriculum")).exclude(pk__in=access.visible(Course, user))
+    others = access.other_peoples_courses(user).filter(curriculum=OuterRef("curriculum"))
     records = scope.in_curriculum(model, user, query).annotate(shared=Exists(others))
     if model is ModelVersion:
         records = records.annotate(active=Exists(Curriculum.objects.filter(active_version=OuterRef("pk"))))
