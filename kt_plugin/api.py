@@ -29,6 +29,7 @@ from kt_plugin.reports.mastery import Mastery, mastery_of
 from kt_plugin.reports.predictions import Prediction, PredictionTable
 from kt_plugin.reports.recommendations import Recommendation
 from kt_plugin.services import content, courses, erasure, recording, students
+from kt_plugin.services.entries import Answer
 from kt_plugin.services.importing import undoing
 from kt_plugin.services.importing.choices import Choices
 from kt_plugin.services.importing.outcomes import Outcome
@@ -87,12 +88,12 @@ def record_attempt(
 
     A repeated `event_id` returns the stored attempt, or raises `Conflict` if a supplied value differs.
     """
-    return recording.record(recording.Answer(**locals())).attempt
+    return recording.record(Answer(**locals())).attempt
 
 
 def record_attempts(*, answers: Iterable[Mapping[str, Any]]) -> list[Attempt]:
     """Store up to 1,000 answers, each a dict of `record_attempt`'s arguments: all of them, or none."""
-    return [recorded.attempt for recorded in recording.record_batch([recording.Answer(**each) for each in answers])]
+    return [recorded.attempt for recorded in recording.record_batch([Answer(**each) for each in answers])]
 
 
 def regrade(

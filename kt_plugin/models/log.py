@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 from django.conf import settings
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from kt_plugin.engine.log import ANSWER, Catalog, ProblemFacts, in_order
-from kt_plugin.models import Attempt, Problem, sql
+from kt_plugin.models import sql
 
 # An answer with the columns that scoring wrote on it.
 STORED = np.dtype([*((name, ANSWER[name]) for name in ANSWER.names or ()), ("pending", "i1"), ("retry", "?")])
@@ -70,18 +69,14 @@ def as_answers(stored: np.ndarray) -> np.ndarray:
     return stored[list(ANSWER.names or ())].astype(ANSWER)
 
 
-def read_answers(attempts: QuerySet[Attempt]) -> np.ndarray:
-    """The whole logs, as ANSWER rows in order, of the students who made these attempts."""
-    return as_answers(read_stored(attempts.order_by().values_list("student_id", flat=True).distinct()))
+def read_answers(students: Iterable[int]) -> np.ndarray:
+    """The students' whole logs as ANSWER rows, in order."""
+    return as_answers(read_stored(students))
 
 
 def read_problems(ids: Iterable[int]) -> Catalog:
     query = f"SELECT {PROBLEM_COLUMNS} FROM kt_plugin_problem p {TAG_JOIN} WHERE p.id IN "
     return _catalog(row for batch in sql.batches(ids, 20_000) for row in sql.fetch(query + sql.id_list(batch)))
-
-
-def read_catalog(problems: QuerySet[Problem]) -> Catalog:
-    return read_problems(problems.values_list("pk", flat=True))
 
 
 def catalog_for(answers: np.ndarray) -> Catalog:

@@ -7,7 +7,7 @@ import numpy as np
 from kt_plugin.engine.model import DamagedModel
 from kt_plugin.engine.training import fit
 from kt_plugin.models import Curriculum, ModelVersion, RunOutcome, Student
-from kt_plugin.models.log import as_answers, catalog_for, read_stored
+from kt_plugin.models.log import catalog_for, read_answers
 from kt_plugin.models.versions import load_model
 from kt_plugin.services import gate
 
@@ -24,7 +24,7 @@ class Fitted(NamedTuple):
 
 def fit_curriculum(curriculum: Curriculum) -> Fitted:
     keys = dict(Student.objects.filter(course__curriculum=curriculum).values_list("pk", "key"))
-    answers = as_answers(read_stored(keys))
+    answers = read_answers(keys)
     catalog = catalog_for(answers)
     counts = {"attempts": len(answers), "students": len(np.unique(answers["student"]))}
     last_attempt = int(answers["id"].max(initial=0))

@@ -165,8 +165,9 @@ def _is_since(answer: HostAnswer, scope: Scope) -> bool:
 
 
 def _digest(values: dict[str, Any]) -> int:
-    """Tells whether the host's row has changed. A student's new name does not change their answers."""
-    facts = [value for key, value in values.items() if key != "student_name"]
+    """Tells whether the host's row has changed. A new name, or a problem's new skills, change no answer."""
+    about_others = ("student_name",) if values.get("problem") in (None, "") else ("student_name", "skills")
+    facts = [value for key, value in values.items() if key not in about_others]
     return int.from_bytes(blake2b(repr(facts).encode(), digest_size=8).digest(), signed=True)
 
 

@@ -82,3 +82,14 @@ def test_deleting_a_skill_keeps_its_attempts():
     Skill.objects.get().delete()
     assert (Attempt.objects.count(), api.mastery(course="c", student="s")) == (3, {})
     assert_equals_replay()
+
+
+def test_an_old_answer_delivered_again_does_not_bring_an_erased_student_back():
+    answer("1", event_id="e")
+    api.erase_student(course="c", student="s")
+    with pytest.raises(api.Conflict, match="erased"):
+        answer("1", event_id="e")
+    assert not Student.objects.exists()
+
+    answer("1", timestamp=None)
+    assert Attempt.objects.count() == 1

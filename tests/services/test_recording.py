@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from kt_plugin import api, signals
 from kt_plugin.models import Attempt, Course, ErrorScore, Flag, ModelVersion, Problem, Skill, Student
-from kt_plugin.services import recording
+from kt_plugin.services.entries import RefusedAnswer
 from tests.classes import START, answer, assert_equals_replay, run, simulated_course
 
 pytestmark = pytest.mark.usefixtures("live")
@@ -192,7 +192,7 @@ def test_a_batch_ends_as_the_same_answers_do_one_by_one():
 
 
 def test_one_bad_answer_refuses_its_batch():
-    with pytest.raises(recording.RefusedAnswer) as refusal:
+    with pytest.raises(RefusedAnswer) as refusal:
         api.record_attempts(answers=[ONE | {"event_id": 1}, ONE, ONE | {"event_id": 1, "correct": False}])
     assert refusal.value.index == 2
     assert not Course.objects.exists()

@@ -1,9 +1,10 @@
+import io
 from datetime import timedelta
 
 import pytest
 
 from kt_plugin import access, api
-from kt_plugin.models import Attempt, Course, Curriculum, Flag, Problem, Student, Verdict
+from kt_plugin.models import Attempt, Course, Curriculum, Flag, Import, Problem, Student, Verdict
 from kt_plugin.services import verdicts
 from tests.classes import START, answer, assert_equals_replay, export, run
 from tests.importing.files import load, table, undo
@@ -155,3 +156,31 @@ def test_undoing_an_import_keeps_an_answer_that_a_merged_record_had_from_elsewhe
     undo(imported)
     assert [row["problem"] for row in export("attempts")] == ["add-0"]
     assert_equals_replay()
+
+
+@pytest.mark.parametrize("by_account", [False, True])
+def test_answers_sent_to_the_old_course_follow_a_moved_student(make_user, by_account):
+    student = make_user("pupil") if by_account else "s"
+    answer("1", student=student, event_id="e")
+    api.move_student(course="c", student=student, to=api.create_course(course="b", curriculum="c"))
+    answer("1", student=student, event_id="e"), answer("0", student=student, start=1)
+
+    assert Student.objects.get().course.key == "b"
+    assert api.mastery(course="b", student=student)["add"].attempts == 2
+
+
+def test_rest_does_not_follow_a_student_into_someone_elses_course(make_user, client):
+    answer("1")
+    api.move_student(course="c", student="s", to=api.create_course(course="b"))
+    api.add_instructor(course="c", user=(teacher := make_user("teacher")))
+    client.force_login(teacher)
+    body = {"course": "c", "student": "s", "problem": "p", "correct": True}
+    assert client.post("/kt/api/v1/attempts/", body, content_type="application/json").status_code == 409
+    assert Attempt.objects.count() == 1
+
+
+def test_undoing_an_import_leaves_an_answer_that_also_came_live():
+    api.import_file(course="c", file=io.BytesIO(b"student,problem,correct,event_id\ns,p,1,e\ns,q,1,f\n"))
+    api.record_attempt(course="c", student="s", problem="p", correct=True, event_id="e")
+    api.undo_import(course="c", import_id=Import.objects.get().pk)
+    assert Attempt.objects.get().event_id == "e"

@@ -8,7 +8,7 @@ import pandas as pd
 from kt_plugin.engine.study import FOREST_FOLDS, Study, study
 from kt_plugin.engine.training import fit
 from kt_plugin.management.base import KTCommand
-from kt_plugin.models import Attempt, Course
+from kt_plugin.models import Course
 from kt_plugin.models.log import catalog_for, read_answers
 from kt_plugin.models.lookups import find_course
 from kt_plugin.models.versions import load_model
@@ -39,7 +39,7 @@ class Command(KTCommand):
 
 
 def _study(course: Course, measures: pd.DataFrame) -> Study:
-    answers = read_answers(Attempt.objects.filter(student__course=course))
+    answers = read_answers(course.students.values_list("pk", flat=True))
     catalog, version = catalog_for(answers), course.curriculum.active_version_id
     keys = pd.Series(dict(course.students.values_list("pk", "key")), dtype=object)
     result = study(load_model(version) if version else fit(catalog, answers), catalog, answers, keys, measures)

@@ -18,7 +18,7 @@ from kt_plugin.rest.refusals import Refusal
 from kt_plugin.rest.resources.mastery import SkillMastery
 from kt_plugin.rest.shapes import Shape, Time
 from kt_plugin.services import recording
-from kt_plugin.services.recording import Answer, Recorded
+from kt_plugin.services.entries import Answer, Recorded, RefusedAnswer
 
 
 class Mark(Input):
@@ -98,7 +98,7 @@ def record_attempt(request: Request, body: dict[str, Any]) -> WithStatus:
     curricula = _curricula(request.user, [body])
     if not curricula:
         raise scope.missing(Course, body["course"], "course")
-    recorded = recording.record(Answer(**body), may_tag=_may_tag(request.user, curricula))
+    recorded = recording.record(Answer(**body), **_rights(request.user, curricula))
     return WithStatus(_receipts([recorded])[0], 201 if recorded.created else 200)
 
 
@@ -110,8 +110,8 @@ def record_attempts(request: Request, body: list[dict[str, Any]]) -> WithStatus:
         if answer["course"] not in curricula:
             raise Refusal([(index, scope.missing(Course, answer["course"], "course"))])
     try:
-        stored = recording.record_batch([Answer(**each) for each in body], may_tag=_may_tag(request.user, curricula))
-    except recording.RefusedAnswer as refused:
+        stored = recording.record_batch([Answer(**each) for each in body], **_rights(request.user, curricula))
+    except RefusedAnswer as refused:
         raise Refusal([(refused.index, refused.cause)]) from None
     return WithStatus({"results": _receipts(stored)}, 201 if any(each.created for each in stored) else 200)
 
@@ -122,10 +122,10 @@ def _curricula(user: Any, answers: Sequence[dict[str, Any]]) -> dict[str, int]:
     return dict(courses.values_list("key", "curriculum"))
 
 
-def _may_tag(user: Any, curricula: dict[str, int]) -> bool:
-    """Lazy, since the usual answer tags nothing and is spared the queries."""
+def _rights(user: Any, curricula: dict[str, int]) -> dict[str, bool]:
+    """`may_tag` is lazy, since the usual answer tags nothing. A moved student's new course may be someone else's."""
     lazy = SimpleLazyObject(lambda: all(access.may_change_curriculum(user, pk) for pk in set(curricula.values())))
-    return cast(bool, lazy)
+    return {"may_tag": cast(bool, lazy), "follow_moves": False}
 
 
 def _receipts(stored: Sequence[Recorded]) -> list[Row]:
