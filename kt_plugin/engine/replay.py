@@ -109,9 +109,9 @@ def _score_errors(model: Model, walked: Walk, trace: np.ndarray, errors: np.ndar
         trace["ml_slip"][errors] = np.where(np.isnan(mastery), np.nan, ml_slip)
 
 
-def mastery_history(model: Model, catalog: Catalog, answers: np.ndarray) -> np.ndarray:
-    """One student's mastery after each attempt, as a HISTORY row for each of its skills."""
-    kept = np.flatnonzero(find_evidence(catalog, answers, compiled=False))
+def mastery_history(model: Model, catalog: Catalog, answers: np.ndarray, retry: np.ndarray | None = None) -> np.ndarray:
+    """One student's mastery after each attempt, as a HISTORY row for each of its skills. Give `retry` if known."""
+    kept = np.flatnonzero(find_evidence(catalog, answers, compiled=False) if retry is None else ~retry)
     tags = catalog.tags.take(catalog.rows(answers["problem"][kept]))
     ids = np.unique(tags.skills)
     # Python's own numbers are several times quicker than numpy's, one at a time.

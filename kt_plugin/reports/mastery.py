@@ -113,11 +113,16 @@ class MasteryStep(NamedTuple):
     mastery: float
 
 
-def history_of(student: Student) -> list[MasteryStep]:
+def history_of(student: Student, skills: Sequence[int] | None = None) -> list[MasteryStep]:
     """How the student's mastery moved, in the order answered. Retries move nothing, and are left out."""
-    version = StudentState.objects.filter(student=student).values_list("version", flat=True).first()
-    answers = as_answers(read_stored([student.pk]))
-    steps = mastery_history(load_model_or_defaults(version), catalog_for(answers), answers)
+    stored = read_stored([student.pk])
+    state = StudentState.objects.filter(student=student).values_list("version", "stale").first()
+    version, stale = state or (None, True)
+    # Finding the retries anew is half the work, and scoring has marked them unless it is behind.
+    answers, retry = as_answers(stored), None if stale or stored["pending"].any() else stored["retry"]
+    steps = mastery_history(load_model_or_defaults(version), catalog_for(answers), answers, retry)
+    if skills is not None:
+        steps = steps[np.isin(steps["skill"], skills)]
     made = answers[steps["index"]][["id", "time", "correct"]].tolist()
     return [
         MasteryStep(attempt, skill, from_epoch(time), correct, mastery)
