@@ -43,20 +43,20 @@ def points(change: float) -> str:
     return f"{round(100 * change):+d}".replace("+0", "0").replace("-", "\N{MINUS SIGN}")
 
 
-def evidence(standing: Standing) -> str:
-    return _("%(right)d of %(answers)d right") % {"right": standing.right, "answers": standing.attempts}
-
-
 def reason(standing: Standing) -> str:
-    """Recent answers weigh most, so a run of them explains a status that the totals would not."""
-    if not TELLING_RUN <= standing.run < standing.attempts:
-        return evidence(standing)
-    said = (
-        _("%(evidence)s, including the last %(run)d")
-        if standing.last_was_right
-        else _("%(evidence)s, the last %(run)d wrong")
-    )
-    return said % {"evidence": evidence(standing), "run": standing.run}
+    """The evidence. Recent answers weigh most, so a run of them explains a status that the totals would not."""
+    evidence = _("%(right)d of %(answers)d right") % {"right": standing.right, "answers": standing.attempts}
+    telling = standing.run >= TELLING_RUN and 0 < standing.right < standing.attempts
+    if telling and standing.last_was_right:
+        said = _("%(evidence)s, including the last %(run)d")
+    elif telling:
+        said = _("%(evidence)s, the last %(run)d wrong")
+    elif standing.status in (Status.CLOSE, Status.MASTERED) and 2 * standing.right <= standing.attempts:
+        # Where most students know a skill from the start, a few misses do not outweigh that.
+        said = _("%(evidence)s, so worth checking")
+    else:
+        return evidence
+    return said % {"evidence": evidence, "run": standing.run}
 
 
 def duration(seconds: float) -> str:

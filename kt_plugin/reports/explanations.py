@@ -11,36 +11,37 @@ from kt_plugin.engine import predict as engine
 NEGLIGIBLE = 0.015
 
 # Each reason's label, then its sentence when it raises the chance, lowers it, and makes little difference.
+# A reason is what it adds to those above it, so even a strong student's can be below zero: each names its yardstick.
 WORDING = {
     "problem": (
         _("This problem"),
-        _("This problem should be easier than most."),
-        _("This problem should be harder than most."),
-        _("This problem is about as hard as most."),
+        _("This problem should be easier than average."),
+        _("This problem should be harder than average."),
+        _("This problem is of about average difficulty."),
     ),
     "skill_history": (
-        _("This skill so far"),
-        _("Their practice on this skill counts in their favour."),
-        _("Their record on this skill counts against them."),
-        _("Their record on this skill makes little difference."),
+        _("Record on its skills"),
+        _("For this much practice, their record on its skills counts in their favour."),
+        _("For this much practice, their record on its skills counts against them."),
+        _("Their record on its skills makes little difference."),
     ),
     "ability": (
-        _("Overall ability"),
-        _("Their work across all skills counts in their favour."),
-        _("Their work across all skills counts against them."),
-        _("Their work across all skills makes little difference."),
+        _("Their other work"),
+        _("Beyond the problem's skills, the rest of their work counts in their favour."),
+        _("Beyond the problem's skills, the rest of their work counts against them."),
+        _("Their other work makes little difference."),
     ),
     "recent_form": (
-        _("Recent form"),
-        _("Their latest answers count in their favour."),
-        _("Their latest answers count against them."),
+        _("Latest answers"),
+        _("Compared with their earlier record, their latest answers count in their favour."),
+        _("Compared with their earlier record, their latest answers count against them."),
         _("Their latest answers make little difference."),
     ),
     "time_away": (
-        _("Time away"),
-        _("How recently they practised counts in their favour."),
-        _("The gap since they practised this counts against them."),
-        _("Time since practice makes little difference."),
+        _("Time since practice"),
+        _("The time since they last practised counts in their favour."),
+        _("The time since they last practised counts against them."),
+        _("The time since they last practised makes little difference."),
     ),
 }
 EIKT_LABELS = {
@@ -75,6 +76,8 @@ class EiktFeature:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
+    """The base is the chance of an average student with this much practice, on an average problem."""
+
     base_rate: float
     base_log_odds: float
     # The largest first.

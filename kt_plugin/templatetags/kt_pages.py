@@ -13,7 +13,7 @@ from kt_plugin.reports.mastery import untested_versions
 
 register = template.Library()
 
-for name in ("percent", "chance", "mastery", "points", "evidence", "reason", "duration"):
+for name in ("percent", "chance", "mastery", "points", "reason", "duration"):
     register.filter(f"kt_{name}", getattr(wording, name))
 for name in ("status_bar", "share_bar", "push_bar", "key_mark"):
     register.simple_tag(getattr(charts, name), name=f"kt_{name}")

@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from kt_plugin import api
-from kt_plugin.models import Skill, Student, StudentState
+from kt_plugin.models import Flag, Skill, Student, StudentState
 from kt_plugin.services import training
 from tests.classes import START, answer
 from tests.pages.browsing import named_course, readable_pages, routes
@@ -33,7 +33,7 @@ def names(rows):
 def test_the_overview_ranks_skills_and_puts_the_stuck_student_first(teacher, room):
     said = teacher.reads()
     assert "divide 3 of 3 need help add 1 of 3 needs help" in said
-    assert "Ben Stuck divide: 2 of 10 right, the last 8 wrong Cat and 1 more skill" in said
+    assert "Ben Stuck divide: 2 of 10 right, the last 8 wrong Cat needs help on 2 skills" in said
     assert "Not started Dev Gone quiet Ann 9 last answer Jan. 31, 2026" in said
     assert names(teacher.downloads("students/?show=help&csv")) == ["Ben", "Cat", "Ann 10"]
 
@@ -41,6 +41,30 @@ def test_the_overview_ranks_skills_and_puts_the_stuck_student_first(teacher, roo
 def test_a_bad_patch_after_a_good_record_is_not_being_stuck(teacher):
     answer("111111110000")
     assert "s add: 8 of 12 right, the last 4 wrong" in teacher.reads()
+
+
+def test_a_record_that_is_all_wrong_needs_no_run(teacher):
+    answer("0" * 18)
+    assert "add: 0 of 18 right New flags" in teacher.reads()
+
+
+def test_the_overview_names_a_flags_problem_and_skill(teacher):
+    answer("1111110")
+    problem = Flag.objects.get().problem
+    assert f"{problem} · add Seems to know this" in teacher.reads()
+
+
+def test_a_grid_of_many_skills_keeps_the_evidence_in_view(teacher):
+    answer("010", skills=[f"skill {number}" for number in range(11)])
+    assert teacher.reads("grid/").count("! 1/3") == 11
+
+
+def test_a_good_status_on_a_poor_record_is_worth_checking(teacher, settings):
+    settings.KT_PLUGIN = {**getattr(settings, "KT_PLUGIN", {}), "CLOSE_AT": 0.3}
+    answer("001", student="Ann"), answer("011", student="Ben")
+    said = teacher.reads(f"skills/{Skill.objects.get().pk}/")
+    assert "Close 2 students Ann 1 of 3 right, so worth checking Ben 2 of 3 right Is" in said
+    assert "1 of 3 right, so worth checking" in teacher.reads(f"students/{teacher.student('Ann').pk}/summary/")
 
 
 def test_an_inactive_student_leaves_the_rankings(teacher, room):
@@ -58,7 +82,7 @@ def test_the_grid_tells_too_early_and_not_started_from_weak(teacher, room):
         ("Cat", "Needs help", "Needs help"),
         ("Dev", "Not started", "Not started"),
     ]
-    assert "Ann 9 … · Ann 10 ✓ 99% !" in teacher.reads("grid/")
+    assert "Ann 9 … 0/1 · Ann 10 ✓ 99% 5/5 !" in teacher.reads("grid/")
 
 
 def test_the_grid_sorts_searches_and_hides_names(teacher, room):
@@ -80,7 +104,9 @@ def test_one_more_answer_moves_the_grid(teacher):
 
 def test_a_skill_groups_students_and_draws_their_curve(teacher, room):
     page = f"skills/{room['divide']}/"
-    assert "Needs help 3 students Ann 10 0 of 4 right Ben Stuck 2 of 10 right Cat" in teacher.reads(page)
+    assert "Needs help 3 students Ann 10 0 of 4 right Ben Stuck 2 of 10 right, the last 8 wrong Cat" in teacher.reads(
+        page
+    )
     assert "Not started 2 students Ann 9 Dev" in teacher.reads(page)
     assert 'each successive answer: 33%, 33%, 0%"' in teacher.html(page)
     assert "Ben" not in teacher.reads(page + "?group=not_started")

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -64,8 +65,9 @@ def test_a_bad_review_changes_nothing_and_says_why(teacher, flags):
 def test_rates_stand_beside_the_classs_and_leave_out_dismissed_flags(teacher, flags):
     answer("0", student="Cat")
     student, skill = f"students/{flags['Ann'].student_id}/", f"skills/{Skill.objects.get(key='add').pk}/"
-    assert "1 of 1 wrong answer was flagged (100%). The class's rate is 75%." in teacher.reads(student)
-    assert "2 of 3 wrong answers were flagged (67%). The class's rate is 75%." in teacher.reads(skill)
+    assert "1 of 1 wrong answer may have been careless (100%). The class's rate is 75%." in teacher.reads(student)
+    assert "2 of 3 wrong answers may have been careless (67%). Over all skills it is 75%." in teacher.reads(skill)
     assert "Worth a look" not in teacher.reads("students/")
     teacher.posts("flags/review/", flag=flags["Ann"].pk, decision="dismissed")
-    assert "0 of 1 wrong answer was flagged (0%). The class's rate is 50%." in teacher.reads(student)
+    assert "careless" not in teacher.reads(student)
+    assert re.search(r"the class: 50% .* Ann .*? 0 of 1 \(0%\)", teacher.reads("students/"))

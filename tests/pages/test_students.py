@@ -3,7 +3,8 @@
 import re
 
 from kt_plugin import api
-from kt_plugin.models import Attempt, Skill, Student
+from kt_plugin.models import Attempt, Skill, Student, StudentState, sql
+from kt_plugin.reports.mastery import history_of
 from kt_plugin.services.courses import create_course, ensure_course
 from tests.classes import answer, assert_equals_replay
 
@@ -16,11 +17,25 @@ def test_the_chart_marks_right_wrong_and_flagged_answers(teacher):
     assert marks == {"right": 6, "wrong": 1, "flagged": 1}
 
 
+def test_the_chart_leaves_out_retries_even_before_a_replay_has_marked_them(teacher):
+    for number, (problem, skill) in enumerate([("p", "add"), ("p", "add"), ("q", "add"), ("r", "divide")]):
+        api.record_attempt(course="c", student="s", problem=problem, skills=[skill], correct=number > 0)
+    student, add = teacher.student("s"), Skill.objects.get(key="add").pk
+    marked = history_of(student, [add])
+    assert [step.correct for step in marked] == [False, True]
+    assert marked[-1].mastery == api.mastery(course="c", student="s")["add"].mastery
+    sql.execute("UPDATE kt_plugin_attempt SET retry = FALSE")
+    StudentState.objects.update(stale=True)
+    assert history_of(student, [add]) == marked
+
+
 def test_suggestions_show_their_chance_and_reasons_that_add_up_to_it(teacher):
     answer("1010")
     (best, *_others) = api.recommend(course="c", student="s")
     said = teacher.reads(f"students/{teacher.student('s').pk}/").replace("\N{MINUS SIGN}", "-")
-    chance, start, reasons = re.search(r"(\d+)% chance of getting it right.*?point (\d+)%(.*?)\. ", said).groups()
+    chance, start, reasons = re.search(
+        r"(\d+)% chance of getting it right.*?average student (\d+)%(.*?)\. ", said
+    ).groups()
     assert int(chance) == round(100 * best.prediction.probability)
     assert abs(int(start) + sum(map(int, re.findall(r"[+-]\d+", reasons))) - int(chance)) <= 3
 
@@ -50,6 +65,14 @@ def test_the_summary_for_a_parent_has_flags_only_when_asked(teacher):
     assert "early estimates" in teacher.reads(page)
     assert "slips" not in teacher.reads(page)
     assert "Wrong answers: 1. Possible slips on something already learnt: 1." in teacher.reads(page + "?flags=1")
+
+
+def test_a_summary_cut_to_one_page_keeps_an_old_skill_that_needs_help(teacher):
+    answer("000", skills=["long ago"])
+    answer("111", skills=[f"skill {number}" for number in range(20)], start=10)
+    said = teacher.reads(f"students/{teacher.student('s').pk}/summary/")
+    assert "long ago ! Needs help 0 of 3 right" in said
+    assert "5 more skills are counted above" in said
 
 
 def test_a_student_moves_with_their_history(teacher):

@@ -16,7 +16,7 @@ from kt_plugin.reports.classroom import Classroom, Standing
 
 STUDENTS_SHOWN = 40
 SKILLS_SHOWN = 120
-# Up to this many columns have room for level headings and a figure in each cell.
+# Up to this many columns have room for level headings and the mastery in each cell.
 ROOMY = 10
 
 
@@ -98,7 +98,8 @@ class Cells:
             facts = {"status": words, "mastery": mastery, "right": standing.right, "answers": standing.attempts}
             words = (self.unjudged if status == "too_early" else self.judged) % facts
             if self.roomy and status != "too_early":
-                shown += f" <small>{mastery}</small>"
+                shown += f" {mastery}"
+            shown += f" <small>{standing.right}/{standing.attempts}</small>"
         if standing and answers_url:
             # The row's own link serves the keyboard, which could not cross thousands of stops.
             link = f'href="{answers_url}?skill={standing.skill}" tabindex="-1"'

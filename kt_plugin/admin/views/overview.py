@@ -9,7 +9,7 @@ from kt_plugin.reports import flag_queue, problems
 from kt_plugin.reports.classroom import QUIET_DAYS, Classroom, still_updating
 
 SHOWN = 6
-FLAGS_SHOWN = 4
+FLAGS_SHOWN = 3
 
 
 def _one_for_each_student(flags: QuerySet[Flag]) -> list[int]:
@@ -35,7 +35,7 @@ def overview(request: HttpRequest, course: Course) -> HttpResponse:
         "reteach": [(skill, room.skills[skill].title, room.by_skill[skill]) for skill in reteach[:SHOWN]],
         "reteach_count": len(reteach),
         "needs": [
-            (room.students[place], need, room.skills[need.skill].title, room.by_student[place].needs_help - 1)
+            (room.students[place], need, room.skills[need.skill].title, room.by_student[place].needs_help)
             for place, need in needs
         ],
         "need_count": len(in_need),

@@ -23,12 +23,12 @@ from kt_plugin.reports.problems import TAGS
 from kt_plugin.reports.recommendations import recommend
 
 SKILLS_SHOWN = 12
-SUGGESTED = 3
+SUGGESTED = 4
 LATEST_SHOWN = 8
 # As many as fit on one sheet, with long titles.
 SUMMARY_SKILLS = 16
 # A chart's width and height, and the answers that it has room for.
-SMALL, LARGE = (340, 130, 30), (1100, 220, 120)
+SMALL, LARGE = (260, 112, 24), (1100, 220, 120)
 
 
 def _standings(course: Course, student: Student) -> list[tuple[Skill, Standing]]:
@@ -44,9 +44,9 @@ def _tally(standings: list[tuple[Skill, Standing]]) -> Tally:
     return Tally(*(counts[status] for status in Tally._fields))
 
 
-def _histories(student: Student) -> dict[int, list[MasteryStep]]:
+def _histories(student: Student, skills: list[Skill]) -> dict[int, list[MasteryStep]]:
     by_skill = defaultdict(list)
-    for step in history_of(student):
+    for step in history_of(student, [skill.pk for skill in skills]):
         by_skill[step.skill].append(step)
     return by_skill
 
@@ -64,8 +64,8 @@ def _trail(history: list[MasteryStep], flagged: set[int], size: tuple[int, int, 
         return formats.date_format(step.timestamp) if step.timestamp else _("Answer %d") % number
 
     marks = [(s.mastery, "flagged" if s.attempt in flagged else "right" if s.correct else "wrong") for s in shown]
-    ends = (caption(shown[0], len(history) - len(shown) + 1), caption(shown[-1], len(history)))
-    return charts.mastery_trail(marks, ends, width, height)
+    first, last = caption(shown[0], len(history) - len(shown) + 1), caption(shown[-1], len(history))
+    return charts.mastery_trail(marks, (first, "" if last == first else last), width, height)
 
 
 def _newest_first(student: Student) -> QuerySet[Attempt]:
@@ -94,12 +94,11 @@ def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
             for skill, s in standings
         )
         return listing.download(course, f"student-{pk}", [header], cells)
-    page, histories, flagged = (
-        listing.paged(request, standings, SKILLS_SHOWN),
-        _histories(record),
-        _flagged(course, record),
-    )
-    chances = predict_skills(course, [record], [skill for skill, _standing in page])
+    page = listing.paged(request, standings, SKILLS_SHOWN)
+    skills = [skill for skill, _standing in page]
+    histories, flagged = _histories(record, skills), _flagged(course, record)
+    chances = predict_skills(course, [record], skills)
+    by_key = {skill.key: standing for skill, standing in standings}
     suggestions = recommend(course, record, SUGGESTED)
     changes = [abs(part.change) for each in suggestions for part in each.prediction.explanation.contributions]
     context = {
@@ -109,7 +108,8 @@ def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
             (skill, standing, chance, _trail(histories[skill.pk], flagged, SMALL))
             for (skill, standing), chance in zip(page, chances, strict=True)
         ],
-        "suggestions": suggestions,
+        "tally": _tally(standings),
+        "suggestions": [(each, by_key.get(each.skill)) for each in suggestions],
         "widest": max([0.1, *changes]),
         "rate": rates_by_student(course).get(pk),
         **_answer_table(_newest_first(record)[:LATEST_SHOWN]),
@@ -124,7 +124,7 @@ def answers(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
     if skill_id := listing.given_id(request, "skill"):
         skill = get_object_or_404(Skill, curriculum=course.curriculum_id, pk=skill_id)
         attempts = attempts.filter(problem__in=TAGS.filter(skill=skill).values("problem"))
-        history = _histories(record)[skill_id]
+        history = history_of(record, [skill_id])
         standing = dict(_standings(course, record)).get(skill)
         # A low figure that rests on an answer or two would read as weakness.
         if standing and standing.status != Status.TOO_EARLY:
@@ -145,9 +145,10 @@ def _answer_rows(attempts: QuerySet[Attempt]) -> Iterator[tuple[Any, ...]]:
         yield each.timestamp, str(each.problem), each.mark, int(each.retry), each.duration, *review
 
 
-def _worth_listing(standing: Standing) -> tuple[bool, float, int]:
-    """Skills with a status come before those without, then the most recent."""
-    return standing.status != Status.TOO_EARLY, standing.last_time if standing.last_answer else 0, standing.attempts
+def _worth_listing(standing: Standing) -> tuple[bool, bool, float, int]:
+    """Skills that need help matter most, then others with a status, then the most recent."""
+    time = standing.last_time if standing.last_answer else 0
+    return standing.status == Status.NEEDS_HELP, standing.status != Status.TOO_EARLY, time, standing.attempts
 
 
 @course_page
