@@ -93,7 +93,11 @@ def record_attempt(
 
 def record_attempts(*, answers: Iterable[Mapping[str, Any]]) -> list[Attempt]:
     """Store up to 1,000 answers, each a dict of `record_attempt`'s arguments: all of them, or none."""
-    return [recorded.attempt for recorded in recording.record_batch([Answer(**each) for each in answers])]
+    try:
+        batch = [Answer(**each) for each in answers]
+    except TypeError as error:
+        raise InvalidInput(_("Each answer must be a dict of record_attempt's arguments: %s") % error) from None
+    return [recorded.attempt for recorded in recording.record_batch(batch)]
 
 
 def regrade(
@@ -160,6 +164,9 @@ def predict_many(
 ) -> PredictionTable:
     """Predict in one call for `students` (default: all active) on `problems`, or typical problems of `skills` (all)."""
     course, at = find_course(course), at and clean_time(at, "at", future=True)
+    for field, given in {"students": students, "problems": problems, "skills": skills}.items():
+        if given is not None and (isinstance(given, str) or not isinstance(given, Iterable)):
+            raise InvalidInput(_("%s must be a list.") % field, field)
     if students is None:
         who = list(course.students.filter(active=True).order_by("pk"))
     else:

@@ -56,7 +56,7 @@ class Report:
     def lines(self) -> list[str]:
         """The report in sentences."""
         return [
-            f"Rows read: {self.rows:,}. Attempts found: {self.attempts:,}.",
+            f"Rows read: {self.rows:,}." + (f" Attempts found: {self.attempts:,}." if self.attempts else ""),
             *([f"Rows merged into another row of the same answer: {self.merged:,}."] if self.merged else []),
             *(f"Rows left out ({reason}): {count:,}." for reason, count in self.left_out.items()),
             *(f"Answers left out ({reason}): {count:,}." for reason, count in self.answers_left_out.items()),

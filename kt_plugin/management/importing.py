@@ -2,7 +2,7 @@
 
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,6 +10,8 @@ from tqdm import tqdm
 
 from kt_plugin.formats import options as reading
 from kt_plugin.formats.sources import Source
+from kt_plugin.models import Course
+from kt_plugin.models.fields import clean_key
 from kt_plugin.services.importing.outcomes import STEPS, Outcome, Progress
 
 
@@ -23,10 +25,16 @@ def source(file: str) -> Source:
     return sys.stdin.buffer if file == "-" else file
 
 
-def report(outcome: Outcome) -> str:
-    if outcome.dry_run:
-        return f"{outcome}\nThis was a dry run: nothing was stored."
-    return f"{outcome}\nTo take this back: kt_undo {outcome.import_id}"
+def reporter(course: str, write: Callable[[str], object]) -> Callable[[Outcome], None]:
+    """Gives the function that prints the outcome. It names a new course, since that may be a typing error."""
+    is_new = not Course.objects.filter(key=clean_key(course, "course")).exists()
+
+    def report(outcome: Outcome) -> None:
+        undo = f"To take this back: kt_undo {outcome.import_id}"
+        last = "This was a dry run: nothing was stored." if outcome.dry_run else undo
+        write("\n".join([str(outcome), *[f'The course "{course}" is new.'] * is_new, last]))
+
+    return report
 
 
 @contextmanager

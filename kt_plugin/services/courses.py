@@ -4,7 +4,7 @@ from itertools import count
 from typing import Any
 
 from django.db import IntegrityError
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from kt_plugin import limits
@@ -67,15 +67,18 @@ def move_course(course: Course, curriculum: Curriculum) -> None:
     if course.curriculum_id == curriculum.pk:
         return
     with sql.writing():
-        carry_over(course.attempts.all(), curriculum)
+        # Content that was the course's alone comes along whole, with problems that nobody has answered yet.
+        shared = Course.objects.filter(curriculum=course.curriculum_id).exclude(pk=course.pk).exists()
+        carry_over(course.attempts.all(), curriculum, None if shared else course.curriculum_id)
         course.curriculum = curriculum
         course.save(update_fields=["curriculum"])
         log_changed.send(Attempt, students=set(course.students.values_list("pk", flat=True)))
 
 
-def carry_over(attempts: QuerySet[Attempt], curriculum: Curriculum) -> None:
+def carry_over(attempts: QuerySet[Attempt], curriculum: Curriculum, and_all_of: int | None = None) -> None:
     """Point the attempts at the curriculum's problems, copying those that it lacks. The caller replays the students."""
-    problems = list(Problem.objects.filter(pk__in=attempts.values("problem")).exclude(curriculum=curriculum))
+    wanted = Q(pk__in=attempts.values("problem")) | Q(curriculum=and_all_of)
+    problems = list(Problem.objects.filter(wanted).exclude(curriculum=curriculum))
     tags = read_tags(problem.pk for problem in problems)
     keys = {problem: ProblemKey(problem.key, problem.hidden) for problem in problems}
     ensured = ensure_problems(curriculum.pk, {keys[problem]: tags.get(problem.pk, ()) for problem in problems})

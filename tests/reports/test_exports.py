@@ -19,7 +19,12 @@ def test_attempts_come_out_in_the_order_answered_with_formulas_made_inert():
     first, second = export("attempts")
     assert first == {
         **dict.fromkeys(["student_name", "skills", "problem_title", "duration", "attempt_number"], ""),
-        "student": "'=1+1", "problem": "p", "correct": "1", "score": "1", "hints": "0", "event_id": "007",
+        "student": "'=1+1",
+        "problem": "p",
+        "correct": "1",
+        "score": "1",
+        "hints": "0",
+        "event_id": "007",
         "timestamp": "2026-03-02T09:00:00+00:00",
     }
     assert [second[name] for name in ("problem", "skills", "correct", "score")] == ["", "a~~b", "0", "0.5"]

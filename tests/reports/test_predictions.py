@@ -7,10 +7,10 @@ import pytest
 from kt_plugin import api
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.simulate import simulate
-from kt_plugin.models import Attempt, Problem, Student
+from kt_plugin.models import Attempt, Problem, Student, StudentState
 from kt_plugin.models.log import as_answers, catalog_for, read_stored
 from kt_plugin.models.versions import load_model
-from tests.classes import START, answer, run, simulated_course
+from tests.classes import START, answer, assert_equals_replay, run, simulated_course
 
 pytestmark = pytest.mark.usefixtures("live")
 
@@ -109,3 +109,18 @@ def test_a_problem_answered_just_now_is_not_recommended():
 def test_an_empty_course_has_nothing_to_predict_or_recommend():
     api.create_course(course="c")
     assert (list(api.predict_many(course="c")), api.recommend(course="c", student="s")) == ([], [])
+
+
+def test_one_key_where_a_list_belongs_is_refused():
+    answer("1")
+    with pytest.raises(api.InvalidInput, match="students must be a list"):
+        api.predict_many(course="c", students="s-01")
+
+
+def test_a_damaged_state_gives_the_same_prediction_and_the_next_answer_repairs_it():
+    answer("1101")
+    before = api.predict(course="c", student="s", skill="add")
+    StudentState.objects.update(memory=b"not a state")
+    assert api.predict(course="c", student="s", skill="add") == before
+    answer("1", start=9)
+    assert_equals_replay()

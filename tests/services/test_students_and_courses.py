@@ -184,3 +184,10 @@ def test_undoing_an_import_leaves_an_answer_that_also_came_live():
     api.record_attempt(course="c", student="s", problem="p", correct=True, event_id="e")
     api.undo_import(course="c", import_id=Import.objects.get().pk)
     assert Attempt.objects.get().event_id == "e"
+
+
+def test_a_moved_course_keeps_tags_of_problems_that_nobody_has_answered_yet():
+    api.import_qmatrix(course="c", file=io.BytesIO(b"problem,skill\nnext-week,adding\n"))
+    api.move_course(course="c", curriculum=api.create_course(course="other").curriculum)
+    api.record_attempt(course="c", student="s", problem="next-week", correct=True)
+    assert list(api.mastery(course="c", student="s")) == ["adding"]

@@ -40,7 +40,8 @@ class Command(KTCommand):
                 rebuilding.rebuild(students, bar.update)
         if any(tally is None or tally.troubles() for tally in tallies):
             raise CommandError("Not everything was brought into step. The causes are above.")
-        if course and not any(tally and tally.added for tally in tallies) and not Course.objects.filter(key=course):
+        would_add = scope.dry_run and any(tally and tally.added for tally in tallies)
+        if course and not would_add and not Course.objects.filter(key=course):
             raise CommandError(f'The host has nothing for a course "{course}".')
 
     def parse_since(self, text: str, mappings: list[HostMapping]) -> datetime:

@@ -48,7 +48,7 @@ class Command(KTCommand):
         try:
             log = read_log(file, options)
         except InvalidInput as error:
-            raise InvalidInput(f"{file}: {error}", error.field) from error
+            raise InvalidInput(str(error) if str(file) in str(error) else f"{file}: {error}", error.field) from error
         if verbosity > 0:
             self.stderr.write(f"{file}: " + "\n".join(log.report.lines()), style_func=str)
         return log

@@ -19,7 +19,8 @@ class Command(KTCommand):
         add("--all-new", action="store_true", help="add the rows that cannot be told from stored answers")
 
     def handle(self, *args: Any, file: str, course: str, curriculum: str | None, dry_run: bool, **options: Any) -> None:
+        report = importing.reporter(course, self.stdout.write)
         source, choices = importing.source(file), Choices.from_arguments(options)
         with importing.progress_bar(options) as progress:
             outcome = import_log(source, course, choices, curriculum=curriculum, dry_run=dry_run, progress=progress)
-        self.stdout.write(importing.report(outcome))
+        report(outcome)

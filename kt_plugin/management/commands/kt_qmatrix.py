@@ -22,5 +22,6 @@ class Command(KTCommand):
         if file is None:
             self.stdout.write(qmatrix_text(find_course(course), wide=wide), ending="")
         else:
+            report = importing.reporter(course, self.stdout.write)
             outcome = import_qmatrix(importing.source(file), course, Choices.from_arguments(options), dry_run=dry_run)
-            self.stdout.write(importing.report(outcome))
+            report(outcome)

@@ -17,5 +17,6 @@ class Command(KTCommand):
         parser.add_argument("--deactivate-unlisted", action="store_true", help="make everyone else inactive")
 
     def handle(self, *args: Any, file: str, course: str, dry_run: bool, **options: Any) -> None:
+        report = importing.reporter(course, self.stdout.write)
         outcome = import_roster(importing.source(file), course, Choices.from_arguments(options), dry_run=dry_run)
-        self.stdout.write(importing.report(outcome))
+        report(outcome)

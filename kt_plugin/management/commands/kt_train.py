@@ -25,7 +25,7 @@ class Command(KTCommand):
             curricula = curricula.filter(pk=find_curriculum(curriculum).pk)
         due = [each for each in curricula if force or training.check_for_work(each)]
         if not due:
-            self.stdout.write("Nothing is new since the last run.")
+            self.stdout.write("There are no new answers to train on.")
         failed = [each.key for each in due if not self.train(each, force)]
         if failed:
             raise CommandError(f"Not trained: {', '.join(failed)}.")
