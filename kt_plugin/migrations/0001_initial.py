@@ -1,9 +1,18 @@
+from typing import Any
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
 import kt_plugin.models.fields
+
+
+def leave_states_uncompressed(apps: Any, schema_editor: Any) -> None:
+    """PostgreSQL would compress these on every answer, which is slow and saves little."""
+    if schema_editor.connection.vendor == "postgresql":
+        for column in ("memory", "progress"):
+            schema_editor.execute(f"ALTER TABLE kt_plugin_studentstate ALTER COLUMN {column} SET STORAGE EXTERNAL")
 
 
 class Migration(migrations.Migration):
@@ -860,5 +869,8 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="flag",
             index=models.Index(fields=["student", "time", "problem", "attempt"], name="kt_flag_student"),
+        ),
+        migrations.RunPython(
+            leave_states_uncompressed, migrations.RunPython.noop, hints={"model_name": "studentstate"}
         ),
     ]

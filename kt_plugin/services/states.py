@@ -71,8 +71,9 @@ def clear_scores(scored: Scored) -> None:
     """Remove the scores and flags that a replay of whole logs replaces."""
     for attempts in sql.batches(scored.stored["id"].tolist(), 5000):
         sql.execute(f"DELETE FROM kt_plugin_errorscore WHERE attempt_id IN {sql.id_list(attempts)}")
-        # By attempt too, since one that was given to another student takes its flag along.
-        sql.execute(f"DELETE FROM kt_plugin_flag WHERE attempt_id IN {sql.id_list(attempts)}")
+    # By attempt too, since one that was given to another student still has its flag under the former.
+    flagged = scored.stored["id"][scored.replay.trace["flag"] > 0].tolist()
+    sql.execute(f"DELETE FROM kt_plugin_flag WHERE attempt_id IN {sql.id_list(flagged)}")
     sql.execute(f"DELETE FROM kt_plugin_flag WHERE student_id IN {sql.id_list(scored.replay.states)}")
 
 
