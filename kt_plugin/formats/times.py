@@ -143,7 +143,7 @@ class Clock:
                 return self._stated_zone(name, None) or self._zone
             if len(rows.report.notes) < 10:
                 rows.report.note(f"The time zone {quoted(name)} is not known.")
-        rows.report.note(f"Times that state no zone were read as {self._zone.key}.")
+        rows.report.note(f"Times with no time zone were taken to be in {self._zone.key}.")
         return self._zone
 
 

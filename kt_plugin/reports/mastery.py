@@ -1,6 +1,6 @@
 """What each student has mastered."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple, Self
@@ -66,6 +66,13 @@ class SkillName(NamedTuple):
 def skill_names(course: Course) -> dict[int, SkillName]:
     skills = Skill.objects.filter(curriculum=course.curriculum_id).values_list("pk", "key", "title")
     return {pk: SkillName(key, title or key) for pk, key, title in skills}
+
+
+def skill_finder(course: Course) -> Callable[[str], str]:
+    """From a typed name to a key: that of the skill with this key or title, whatever its case, or else a new one."""
+    names = skill_names(course).values()
+    exact, alike = {name.key for name in names}, {text.casefold(): name.key for name in names for text in name}
+    return lambda typed: typed if typed in exact else alike.setdefault(typed.casefold(), typed)
 
 
 def untested_versions(versions: Iterable[int | None]) -> set[int | None]:

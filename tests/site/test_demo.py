@@ -34,7 +34,7 @@ def test_the_demo_is_a_trained_class_up_to_today_and_can_be_run_again(live):
     assert (stuck.status, stuck.skill_title) == ("needs_help", "Adding and subtracting with unlike denominators")
     assert set(Flag.objects.values_list("kind", flat=True)) == {"slip", "rushed"}
     instructor, student = (authenticate(username=name, password=password) for name, password in first.items())
-    assert (instructor.is_superuser, instructor.is_staff, instructor.kt_courses.count()) == (False, False, 2)
+    assert (instructor.is_superuser, instructor.is_staff, instructor.kt_courses.count()) == (False, True, 2)
     assert api.recommend(course=course, student=student)
 
     counts = (Attempt.objects.count(), Student.objects.count())

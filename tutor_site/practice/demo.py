@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 from django.conf import settings
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Permission, User
 from django.core.management import call_command
 from django.db import transaction
 from django.db.models import F, Max, QuerySet
@@ -76,7 +76,8 @@ def _refuse_to_take_over() -> None:
 def _create_school(fixture: dict[str, Any]) -> None:
     """Only the practice app's own records. The site's mappings make the courses and problems from them."""
     unit = _create_unit(fixture)
-    instructor = User.objects.create_user(INSTRUCTOR, first_name="Demo instructor")
+    instructor = User.objects.create_user(INSTRUCTOR, first_name="Demo instructor", is_staff=True)
+    instructor.user_permissions.add(Permission.objects.get(content_type__app_label="kt_plugin", codename="add_course"))
     account = User.objects.create_user(STUDENT, first_name=simulation.student_name(simulation.WITH_ACCOUNT))
     for key, (title, numbers) in SECTIONS.items():
         section = Section.objects.create(key=key, title=title, unit=unit)
@@ -93,9 +94,8 @@ def _simulate(fixture: dict[str, Any]) -> None:
         course = find_course(key)
         for number in numbers:
             who = {"user__username": STUDENT} if number == simulation.WITH_ACCOUNT else {"key": f"sim-{number:02}"}
-            students[number] = course.students.get_or_create(**who, defaults={"name": simulation.student_name(number)})[
-                0
-            ]
+            name = simulation.student_name(number)
+            students[number] = course.students.get_or_create(**who, defaults={"name": name})[0]
     now = timezone.now()
     log = simulation.simulated_log(fixture["problems"], len(students), now)
     live = log["timestamp"] > now - LIVE_FOR

@@ -15,7 +15,7 @@ from kt_plugin.admin.uploads.files import own_uploads
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, ImportKind, UploadStatus
 from kt_plugin.reports.classroom import natural_order
-from kt_plugin.reports.mastery import skill_names
+from kt_plugin.reports.mastery import skill_finder, skill_names
 from kt_plugin.services.importing import tagging, undoing
 from kt_plugin.services.importing.outcomes import Outcome
 
@@ -60,11 +60,8 @@ def tag(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     require_curriculum_change(request, course)
     untagged = tagging.problems_of(record).filter(skills=None).values_list("pk", flat=True)
     typed = {pk: request.POST.get(f"skill-{pk}", request.POST.get("skill", "")).strip() for pk in untagged}
-    names = skill_names(course).values()
-    exact, alike = {name.key for name in names}, {text.casefold(): name.key for name in names for text in name}
-    tags = {
-        pk: [name if name in exact else alike.setdefault(name.casefold(), name)] for pk, name in typed.items() if name
-    }
+    key_for = skill_finder(course)
+    tags = {pk: [key_for(name)] for pk, name in typed.items() if name}
     if typed and not tags:
         raise InvalidInput(_("Choose a skill, or type the name of a new one."), "skill")
     count = tagging.tag_import(record, tags)

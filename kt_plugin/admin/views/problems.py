@@ -18,7 +18,7 @@ from kt_plugin.models import Course, Problem, Skill, sql
 from kt_plugin.models.fields import clean_text
 from kt_plugin.reports import problems as report
 from kt_plugin.reports.classroom import natural_order
-from kt_plugin.reports.mastery import skill_names
+from kt_plugin.reports.mastery import skill_finder, skill_names
 from kt_plugin.services import content, naming
 
 
@@ -69,9 +69,7 @@ def _skill_key(request: HttpRequest, course: Course) -> str:
     """That of the skill picked or typed. A typed name that is already a skill's finds that skill."""
     skills = Skill.objects.filter(curriculum=course.curriculum_id)
     if typed := clean_text(request.POST.get("new_skill", ""), "skill").strip():
-        names = skill_names(course).values()
-        alike = (name.key for name in names if typed.casefold() in map(str.casefold, name))
-        return typed if any(name.key == typed for name in names) else next(alike, typed)
+        return skill_finder(course)(typed)
     if picked := skills.filter(pk__in=listing.posted_ids(request, "skill")[:1]).first():
         return picked.key
     raise InvalidInput(_("Choose a skill, or type the name of a new one."), "skill")
