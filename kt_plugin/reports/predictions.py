@@ -116,7 +116,7 @@ def cohorts(course: Course, students: Sequence[Student]) -> list[Cohort]:
     ]
 
 
-def _state(student: Student, version: int | None, memory: bytes) -> State:
+def _state(student: Student, version: int | None, memory: bytes | memoryview) -> State:
     try:
         return State.from_bytes(bytes(memory)) if memory else State.empty()
     except ValueError:  # Damaged. Their next answer, or a rebuild, stores a sound one.
