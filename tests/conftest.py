@@ -7,7 +7,7 @@ from django.db import connection
 
 from kt_plugin import signals
 
-pytest.register_assert_rewrite("tests.classes")
+pytest.register_assert_rewrite("tests.classes", "tests.importing.files")
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -3,8 +3,6 @@ import pytest
 from tests.importing.teacher import Teacher
 from tests.production.conftest import broker, processes  # noqa: F401
 
-pytest.register_assert_rewrite("tests.importing.files")
-
 
 @pytest.fixture(autouse=True)
 def _commits(live):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from kt_plugin import api
-from kt_plugin.models import Attempt, Course, Curriculum, Problem, Skill, Student
+from kt_plugin.models import Attempt, Course, Curriculum, Erasure, Problem, Skill, Student
 from kt_plugin.services import erasure
 from tests.classes import START, assert_equals_replay, run
 
@@ -25,8 +25,8 @@ class Term(RuleBasedStateMachine):
 
     def teardown(self):
         erasure.erase(Student.objects.all())
-        Course.objects.all().delete()
-        Curriculum.objects.all().delete()
+        for model in (Erasure, Course, Curriculum):
+            model.objects.all().delete()
 
     def pick(self, records, number):
         records = list(records.order_by("pk"))
