@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from benchmarks import baselines
 from benchmarks.markdown import print_table
 from benchmarks.real_logs import folder_argument, read_set, set_names
 from kt_plugin import offline
-from kt_plugin.engine import metrics, training
+from kt_plugin.engine import features, metrics, training
 from kt_plugin.engine.fitting.evidence import FOLDS
 from kt_plugin.engine.fitting.examples import gather
 from kt_plugin.engine.fitting.tan import fit_tan
@@ -40,6 +41,18 @@ def run(data: Path) -> None:
                 "Difficulty from all students (leaks the test answers)": f"{leaky_eikt_auc(*logs):.4f}",
             }
             for name, logs in sets.items()
+        ),
+    )
+    print_table(
+        "The blend's AUC under each clock",
+        (
+            {
+                "Set": name,
+                "Short pauses count as none": f"{scores[name]['auc']['blend']:.4f}",
+                "Exact timestamps (leak the answer's own duration)": f"{leaky_blend_auc(*logs):.4f}",
+            }
+            for name, logs in sets.items()
+            if logs[0]["timestamp"].notna().any()
         ),
     )
 
@@ -86,6 +99,12 @@ def leaky_eikt_auc(train: pd.DataFrame, test: pd.DataFrame) -> float | None:
     examples = gather([model] * FOLDS, catalog, fitted_on, False, True)
     trace = advance(replace(model, tan=fit_tan(examples, len(model.skill_ids))), catalog, scored, compiled=True).trace
     return metrics.scores(scored["correct"][~trace["retry"]], trace["eikt"][~trace["retry"]])["auc"]
+
+
+def leaky_blend_auc(train: pd.DataFrame, test: pd.DataFrame) -> float:
+    """The blend when it may read the exact time of the answer that it predicts, which the product cannot do."""
+    with mock.patch.object(features, "SHORTEST_BREAK", 0):
+        return offline.evaluate(train, test, models=["blend"]).scores["auc"]["blend"]
 
 
 if __name__ == "__main__":

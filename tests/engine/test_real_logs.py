@@ -57,7 +57,7 @@ def scores_of(folder):
         ("assist09-paper", "probability", 0.801),
         ("assist09-multiskill", "probability", 0.783),
         ("dbe-kt22", "probability", 0.818),
-        pytest.param("cloze", "probability", 0.874, marks=pytest.mark.xfail(reason=CLOZE_MISS)),
+        pytest.param("cloze", "probability", 0.874, marks=pytest.mark.xfail(reason=CLOZE_MISS, strict=True)),
         ("cloze", "probability", 0.871),
     ],
 )

@@ -76,11 +76,13 @@ def test_differences_that_nobody_can_see_do_not_split_a_typed_key():
 
 def test_an_export_reads_back_exactly(small_batches):
     pick = random.Random(1).choice
+    # No door stores a blank skill, so no export has one.
+    skills = [key for key in AWKWARD if key.strip()]
     attempts = [
         {
             "student": student,
             "problem": pick([*AWKWARD, ""]),
-            "skills": "~~".join(dict.fromkeys([pick(AWKWARD), pick(AWKWARD)])),
+            "skills": "~~".join(dict.fromkeys([pick(skills), pick(skills)])),
             "student_name": pick(AWKWARD),
             "event_id": pick([student, ""]),
             "score": pick([0.0, 1 / 3, 1.0, 1e-07]),
