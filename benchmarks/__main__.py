@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.scratch import scratch_site
 
-ON_FILES = ("accuracy", "carelessness", "fitting")
+ON_FILES = ("accuracy", "statuses", "carelessness", "fitting")
 ON_A_SITE = ("commands", "recording", "storing", "reading", "startup", "shapes", "scale")
 
 

@@ -96,9 +96,9 @@ def leaky_eikt_auc(train: pd.DataFrame, test: pd.DataFrame) -> float | None:
     leak = training.fit(catalog, everyone.answers, carelessness=False, models=["eikt"])
     model = training.fit(catalog, fitted_on, carelessness=False, models=["bkt"])
     model = replace(model, problem_ids=leak.problem_ids, problems=leak.problems)
-    examples = gather([model] * FOLDS, catalog, fitted_on, False, True)
+    examples = gather([model] * FOLDS, catalog, fitted_on, False, True)[0]
     trace = advance(replace(model, tan=fit_tan(examples, len(model.skill_ids))), catalog, scored, compiled=True).trace
-    return metrics.scores(scored["correct"][~trace["retry"]], trace["eikt"][~trace["retry"]])["auc"]
+    return metrics.scores(scored["score"][~trace["retry"]], trace["eikt"][~trace["retry"]])["auc"]
 
 
 def leaky_blend_auc(train: pd.DataFrame, test: pd.DataFrame) -> float:

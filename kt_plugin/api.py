@@ -64,6 +64,7 @@ __all__ = [
     "regrade",
     "remove_instructor",
     "set_active",
+    "set_criterion",
     "tag_problem",
     "undo_import",
 ]
@@ -120,7 +121,7 @@ def regrade(
 
 
 def mastery(*, course: Any, student: Any) -> dict[str, Mastery]:
-    """The student's mastery of each skill that they have practised, by the skill's key."""
+    """The student's proficiency, status and mastery on each skill that they have practised, by the skill's key."""
     course = find_course(course)
     student = _student_or_newcomer(course, student)
     return {row.skill: row for row in mastery_of(course, [student])} if student.pk else {}
@@ -196,6 +197,11 @@ def create_course(*, course: Any, title: str = "", curriculum: Any = None) -> Co
 
 def archive_course(*, course: Any, archived: bool = True) -> None:
     courses.set_archived(find_course(course), archived)
+
+
+def set_criterion(*, course: Any, mastered_from: float | None, close_from: float | None = None) -> None:
+    """Set the proficiencies from which a skill is mastered, and close, in this course. None restores the site's."""
+    courses.set_criterion(find_course(course), mastered_from, close_from)
 
 
 def move_course(*, course: Any, curriculum: Any) -> None:

@@ -10,7 +10,8 @@ from django.core import checks
 from django.core.checks import CheckMessage, Error, Warning
 from django.db import DatabaseError
 
-from kt_plugin.conf import OPTION_NAMES, options
+from kt_plugin import limits
+from kt_plugin.conf import OPTION_NAMES, Options, options
 from kt_plugin.models import sql
 
 
@@ -32,11 +33,20 @@ def _is_time(value: Any) -> bool:
 
 
 Rule = tuple[Callable[[Any], bool], str]
+
+
+def _threshold(percents: range) -> Rule:
+    wanted = f"from {percents[0] / 100} to {percents[-1] / 100}, in steps of {percents.step / 100}"
+    return lambda value: _is_number(value) and limits.is_among(value, percents), wanted
+
+
+# Each was a threshold on BKT's mastery, so its value would mean something else under the new name.
+RETIRED = {"MASTERED_AT": "MASTERED_FROM", "CLOSE_AT": "CLOSE_FROM"}
 SHARE: Rule = (lambda value: _is_number(value) and 0 < value < 1, "a number between 0 and 1")
 COUNT: Rule = (lambda value: type(value) is int and value >= 1, "a whole number, 1 or more")
 RULES: dict[str, Rule] = {
-    "MASTERED_AT": (lambda value: _is_number(value) and 0 < value < 0.99, "above 0 and below 0.99, mastery's cap"),
-    "CLOSE_AT": SHARE,
+    "MASTERED_FROM": _threshold(limits.MASTERED_PERCENTS),
+    "CLOSE_FROM": _threshold(limits.CLOSE_PERCENTS),
     "MIN_ATTEMPTS": COUNT,
     "TARGET_SUCCESS": SHARE,
     "NIGHTLY_AT": (lambda value: value is None or _is_time(value), 'a time such as "02:30", or None'),
@@ -52,18 +62,28 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
     if not isinstance(given, Mapping):
         return [Error("KT_PLUGIN must be a dict.", hint="Every key is optional.", id="kt_plugin.E001")]
     errors: list[CheckMessage] = []
+    warnings: list[CheckMessage] = []
     for name, value in given.items():
-        if name not in OPTION_NAMES:
+        if name in RETIRED:
+            message = (
+                f"KT_PLUGIN[{name!r}] is retired: statuses come from proficiency, and no longer from BKT's mastery."
+            )
+            hint = (
+                f"Remove it. {RETIRED[name]} is a mean mark, {getattr(Options, RETIRED[name])} unless you set it, "
+                "and each course can set its own."
+            )
+            warnings.append(Warning(message, hint=hint, id="kt_plugin.W002"))
+        elif name not in OPTION_NAMES:
             nearest = get_close_matches(str(name).upper(), OPTION_NAMES) or OPTION_NAMES
             hint = f"Did you mean {' or '.join(nearest)}?"
             errors.append(Error(f"KT_PLUGIN has no key {name!r}.", hint=hint, id="kt_plugin.E002"))
         elif name in RULES and not RULES[name][0](value):
             hint = f"It must be {RULES[name][1]}."
             errors.append(Error(f"KT_PLUGIN[{name!r}] cannot be {value!r}.", hint=hint, id="kt_plugin.E003"))
-    if not errors and options().CLOSE_AT >= options().MASTERED_AT:
-        hint = "Lower CLOSE_AT, or raise MASTERED_AT."
-        errors.append(Error("KT_PLUGIN's CLOSE_AT must be below MASTERED_AT.", hint=hint, id="kt_plugin.E004"))
-    return errors
+    if not errors and options().CLOSE_FROM >= options().MASTERED_FROM:
+        hint = "Lower CLOSE_FROM, or raise MASTERED_FROM."
+        errors.append(Error("KT_PLUGIN's CLOSE_FROM must be below MASTERED_FROM.", hint=hint, id="kt_plugin.E004"))
+    return errors + warnings
 
 
 def check_database(**kwargs: Any) -> list[CheckMessage]:

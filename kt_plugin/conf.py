@@ -12,8 +12,8 @@ from django.dispatch import receiver
 
 @dataclass(frozen=True)
 class Options:
-    MASTERED_AT: float = 0.95
-    CLOSE_AT: float = 0.70
+    MASTERED_FROM: float = 0.80
+    CLOSE_FROM: float = 0.60
     MIN_ATTEMPTS: int = 3
     TARGET_SUCCESS: float = 0.70
     NIGHTLY_AT: str | None = None

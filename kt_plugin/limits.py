@@ -1,6 +1,7 @@
-"""Limits on one attempt, the same through every door."""
+"""Limits on an attempt and on a criterion, the same through every door."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 # At four bytes a character, a key still fits an index entry on PostgreSQL and MySQL.
 KEY_LENGTH = 600
@@ -10,7 +11,20 @@ SKILL_SEPARATOR = "~~"
 # Bounds `attempt_number` and `hints`.
 MAX_COUNT = 30_000
 MAX_DURATION = 1e9
+# A score this near to a threshold is on it: ten parts of 0.1 are full marks, though they sum to 0.9999999999999999.
+SCORE_TOLERANCE = 1e-6
+# The percents from which a skill may count as mastered, and as close.
+MASTERED_PERCENTS, CLOSE_PERCENTS = range(50, 100, 5), range(5, 95, 5)
 EARLIEST_TIME = datetime(1971, 1, 1, tzinfo=UTC)
 # A wrong clock or zone is forgiven. An answer dated later would make every real one arrive late.
 FUTURE_ALLOWANCE = timedelta(days=2)
 BATCH_SIZE = 1000
+
+
+def without_rounding_error(score: Any) -> Any:
+    """A score, or an array of them, with whatever is all but 1, or just below 0, made exactly that."""
+    return score + (abs(score - 1) <= SCORE_TOLERANCE) * (1 - score) - (score < 0) * (score >= -SCORE_TOLERANCE) * score
+
+
+def is_among(share: float, percents: range) -> bool:
+    return any(abs(share - percent / 100) <= SCORE_TOLERANCE for percent in percents)

@@ -10,13 +10,14 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Attempt, Problem, Skill, Student, sql
-from kt_plugin.models.changes import log_changed
+from kt_plugin.models.changes import log_changed, states_unreadable
 from kt_plugin.services.content import Tag, problems_changed
 
 
 def connect() -> None:
     post_save.connect(attempt_saved, sender=Attempt)
     log_changed.connect(replay_changed_logs, sender=Attempt)
+    states_unreadable.connect(replay_unreadable_states)
     m2m_changed.connect(tags_changed, sender=Tag)
     pre_save.connect(problem_saving, sender=Problem)
     post_save.connect(problem_saved, sender=Problem)
@@ -39,6 +40,12 @@ def replay_changed_logs(students: Collection[int], **kwargs: Any) -> None:
         from kt_plugin.services.rebuilding import invalidate
 
         sql.after_commit(invalidate, students)
+
+
+def replay_unreadable_states(students: Collection[int], **kwargs: Any) -> None:
+    from kt_plugin.services.rebuilding import refresh
+
+    sql.after_commit(refresh, students)
 
 
 def tags_changed(instance: Problem | Skill, action: str, model: Any, pk_set: set[int] | None, **kwargs: Any) -> None:

@@ -6,7 +6,7 @@ __all__ = ["attempt_scored", "carelessness_flagged", "model_activated", "skill_m
 
 # sender=Attempt; attempt, probability (None for a retry)
 attempt_scored = Signal()
-# sender=Student; student, skill, mastery, attempt
+# sender=Student; student, skill, proficiency, mastery, attempt
 skill_mastered = Signal()
 # sender=Flag; flag, attempt
 carelessness_flagged = Signal()

@@ -14,7 +14,7 @@ from kt_plugin.engine.log import ANSWER, Catalog, ProblemFacts, in_order
 from kt_plugin.engine.model import Model
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.simulate import simulate
-from kt_plugin.engine.state import MEMORY, PROGRESS, SKILL, STUDENT, State
+from kt_plugin.engine.state import MEMORY, PROGRESS, SKILL, STUDENT, State, progress_bytes
 from kt_plugin.models import Attempt, ErrorScore, Flag, Problem, Student, StudentState
 from kt_plugin.services import content, courses, students
 
@@ -33,6 +33,13 @@ def answer(marks, course="c", student="s", skills=("add",), start=0, **more):
         )
         for n, mark in enumerate(marks, start)
     ]
+
+
+def mark(scores, course="c", student="s", skill="add", start=0, **more):
+    """As `answer`, with scores."""
+    for n, score in enumerate(scores, start):
+        where = {"problem": f"{skill}-{n}", "timestamp": START + timedelta(minutes=n), **more}
+        api.record_attempt(course=course, student=student, skills=[skill], score=score, **where)
 
 
 def simulated_course(key="c", curriculum=None, **shape):
@@ -106,12 +113,17 @@ def assert_equals_replay():
         _assert_same_records(actual.student, expected.student, STUDENT)
         _assert_same_records(actual.skills, expected.skills, SKILL)
         _assert_same_records(actual.memory, expected.memory, MEMORY)
-        _assert_same_records(stored.progress, expected.progress().tobytes(), PROGRESS)
-        assert (stored.attempts, stored.right_answers) == (expected.attempts, expected.right)
+        _assert_same_records(progress_bytes(stored.progress), expected.progress().tobytes(), PROGRESS)
+        assert (stored.attempts, stored.right_answers, stored.errors) == (
+            expected.attempts,
+            expected.right,
+            expected.errors,
+        )
+        assert stored.total_score == pytest.approx(expected.total_score)
         slips = dict(replay.slips.tolist())
         for pk, step in zip(answers["id"].tolist(), replay.trace, strict=True):
             assert (theirs[pk].pending, theirs[pk].retry) == (0, step["retry"])
-            if not (theirs[pk].correct or step["retry"]):
+            if not (theirs[pk].mark > 0.5 or step["retry"]):
                 scores[pk] = tuple(map(_close, (slips.get(pk, np.nan), step["ml_slip"], step["bkfc"])))
             if step["flag"]:
                 flags[pk] = (student, ("slip", "rushed")[step["flag"] - 1], _close(step["probability"]))
@@ -124,4 +136,4 @@ def _as_answer(attempt):
     time = attempt.timestamp.timestamp() if attempt.timestamp else np.nan
     duration = np.nan if attempt.duration is None else attempt.duration
     counts = (attempt.attempt_number or 0, -1 if attempt.hints is None else attempt.hints)
-    return (attempt.pk, attempt.student_id, attempt.problem_id, time, attempt.correct, duration, *counts)
+    return (attempt.pk, attempt.student_id, attempt.problem_id, time, attempt.mark, duration, *counts)

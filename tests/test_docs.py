@@ -75,7 +75,7 @@ def test_the_readmes_example_records_an_answer_and_reads_it_back(live, capsys):
 def test_the_python_apis_example_explains_a_prediction_and_regrades(live, capsys):
     run_examples(DOCS / "python-api.md")
     status, summary, *reasons = capsys.readouterr().out.splitlines()
-    assert status in {"close", "mastered"}
+    assert re.fullmatch(r"(close|mastered) \d\d%", status)
     assert "base rate" in summary
     assert len(reasons) == 5
     assert list(Attempt.objects.values_list("correct", flat=True)) == [True] * 4

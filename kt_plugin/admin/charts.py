@@ -7,15 +7,16 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
-from kt_plugin.admin.wording import LABELS, URGENT_FIRST, percent
-from kt_plugin.conf import options
+from kt_plugin.admin.wording import LABELS, URGENT_FIRST, estimate, percent
 from kt_plugin.reports.classroom import Tally
+from kt_plugin.reports.mastery import MasteryStep
 
 Point = tuple[float, float]
 
 # Each is drawn from the point that it marks.
 SHAPES = {
     "right": "m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0",
+    "partial": "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
     "wrong": "m-3.2-3.2l6.4 6.4m0-6.4l-6.4 6.4",
     "flagged": "m0-5.5l5.5 5.5l-5.5 5.5l-5.5-5.5z",
 }
@@ -94,20 +95,27 @@ def push_bar(change: float, widest: float) -> SafeString:
     return _svg("push", 100, 10, label, parts, stretch=True)
 
 
-def mastery_trail(steps: Sequence[tuple[float, str]], ends: tuple[str, str], width: int, height: int) -> SafeString:
-    """Mastery after each answer, marked with one of `SHAPES`. `ends` captions the first answer and the last."""
-    frame = Frame(42, 10, width - 10, height - 26)
-    points = [frame.at((place + 0.5) / len(steps), mastery) for place, (mastery, _shape) in enumerate(steps)]
+def proficiency_trail(
+    steps: Sequence[MasteryStep], shapes: Sequence[str], goal: float, ends: tuple[str, str], size: tuple[int, int]
+) -> SafeString:
+    """Proficiency and its range after each answer, each marked with one of `SHAPES`.
+
+    Above `goal` is mastered. `ends` captions the first answer and the last.
+    """
+    width, height = size
+    frame, across = Frame(42, 10, width - 10, height - 26), [(place + 0.5) / len(steps) for place in range(len(steps))]
+    points, lows, highs = (
+        list(map(frame.at, across, [getattr(step, name) for step in steps]))
+        for name in ("proficiency", "proficiency_low", "proficiency_high")
+    )
     left, top = frame.at(0, 1)
-    band = (1 - options().MASTERED_AT) * (frame.bottom - top)
-    parts = [_tag("rect", "goal", x=left, y=top, width=frame.right - left, height=band), *frame.levels((0, 0.5, 1))]
-    parts.append(_line("trail", points))
-    parts += [
-        _marks(shape, (at for at, step in zip(points, steps, strict=True) if step[1] == shape)) for shape in SHAPES
-    ]
+    parts = [_tag("rect", "goal", x=left, y=top, width=frame.right - left, height=frame.at(0, goal)[1] - top)]
+    parts += [*frame.levels((0, 0.5, 1)), _line("range", highs + lows[::-1]), _line("trail", points)]
+    parts += [_marks(shape, (at for at, own in zip(points, shapes, strict=True) if own == shape)) for shape in SHAPES]
     parts += [frame.caption(0, ends[0], 20, "start"), frame.caption(1, ends[1], 20, "end")]
-    label = _("Mastery after each answer, from %(first)s to %(last)s")
-    return _svg("plot", width, height, label % {"first": percent(steps[0][0]), "last": percent(steps[-1][0])}, parts)
+    label = _("Proficiency after each answer, from %(first)s to %(last)s")
+    figures = {"first": estimate(steps[0].proficiency), "last": estimate(steps[-1].proficiency)}
+    return _svg("plot", width, height, label % figures, parts)
 
 
 def learning_curve(observed: Sequence[float], predicted: Sequence[float]) -> SafeString:
@@ -117,7 +125,7 @@ def learning_curve(observed: Sequence[float], predicted: Sequence[float]) -> Saf
     parts = [*frame.levels((0, 0.25, 0.5, 0.75, 1)), *(frame.caption(x, n) for n, x in enumerate(across, 1))]
     parts += [_line("expected", map(frame.at, across, predicted)), _line("observed", seen), _marks("right", seen)]
     parts.append(frame.caption(0.5, _("Each student's 1st, 2nd, 3rd… answer on this skill"), 38))
-    label = _("Share right on each successive answer: %s") % ", ".join(map(percent, observed))
+    label = _("Mean mark on each successive answer: %s") % ", ".join(map(percent, observed))
     return _svg("plot", 540, 270, label, parts)
 
 

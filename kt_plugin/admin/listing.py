@@ -13,14 +13,20 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from kt_plugin import limits
+from kt_plugin.admin.wording import NOT_STARTED
 from kt_plugin.models import Course
 from kt_plugin.models.fields import UNSTORABLE
 from kt_plugin.reports.classroom import Classroom
 from kt_plugin.reports.exports import csv_text
+from kt_plugin.reports.standings import Standing
 
 PAGE_SIZE = 50
 # Without it, Excel reads the file in the computer's own code page.
 BYTE_ORDER_MARK = "\ufeff"
+STANDING_COLUMNS = (
+    *("status", "mastery", "attempts", "right"),
+    *("proficiency", "proficiency_low", "proficiency_high", "mean_score", "stuck"),
+)
 
 
 def chosen(request: HttpRequest, name: str, options: Collection[str]) -> str:
@@ -75,3 +81,12 @@ def download(course: Course, name: str, *parts: Iterable[Sequence[Any]]) -> Stre
 
 def rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 4)
+
+
+def standing_cells(standing: Standing | None) -> tuple[Any, ...]:
+    """For the `STANDING_COLUMNS`. None is a skill not started."""
+    if standing is None:
+        return NOT_STARTED, None, 0, 0, None, None, None, None, 0
+    counts = (standing.status.value, rounded(standing.mastery), standing.attempts, standing.right)
+    marks = (standing.proficiency, standing.proficiency_low, standing.proficiency_high, standing.mean_score)
+    return *counts, *map(rounded, marks), int(standing.is_stuck)

@@ -45,6 +45,7 @@ COURSE_PAGES: list[URLPattern | URLResolver] = [
     path("health/versions/<int:pk>/use/", health.roll_back, name="roll_back"),
     path("settings/", courses.settings, name="settings"),
     path("settings/title/", courses.rename, name="rename_course"),
+    path("settings/criterion/", courses.set_criterion, name="set_criterion"),
     path("settings/archive/", courses.archive, name="archive"),
     path("settings/content/", courses.move, name="move_course"),
     path("settings/instructors/add/", courses.add_instructor, name="add_instructor"),

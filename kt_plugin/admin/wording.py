@@ -1,12 +1,16 @@
 """How statuses and figures are put to a teacher, the same on every page."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, ngettext
 
+from kt_plugin.engine.marks import is_error, whole_percent
+from kt_plugin.engine.status import Rule
+from kt_plugin.limits import SCORE_TOLERANCE
 from kt_plugin.models.status import Status
-from kt_plugin.reports.classroom import Standing
+from kt_plugin.reports.explanations import Contribution, Explanation
+from kt_plugin.reports.standings import Standing
 
 NOT_STARTED = "not_started"
 # Best first. Each has a symbol, so that colour is never the only sign.
@@ -15,48 +19,105 @@ LABELS: dict[str, Any] = {
     NOT_STARTED: gettext_lazy("Not started"),
 }
 SYMBOLS = {"mastered": "✓", "close": "◐", "needs_help": "!", "too_early": "…", NOT_STARTED: "·"}
+# For a status that is too early to say, by the one that it leans towards.
+LEANINGS = {"mastered": "↗", "close": "→", "needs_help": "↘"}
+# Why a record keeps a skill from being called mastered, or calls for help, when the counts alone do not show it.
+RULES: dict[int, Any] = {
+    Rule.UNSTEADY: gettext_lazy("Mastered needs two of the last three right"),
+    Rule.MOSTLY_NOT_RIGHT: gettext_lazy("Mastered needs more than half right, or the last five"),
+    Rule.MOSTLY_WRONG: gettext_lazy("a third or less are right, and the last was wrong"),
+    Rule.TOO_NARROW: gettext_lazy("Mastered needs three different problems without hints, two of them right"),
+}
 # The order in which a teacher wants to hear of them.
 URGENT_FIRST = ["needs_help", "close", "mastered", "too_early", NOT_STARTED]
 TELLING_RUN = 3
 
 
-def percent(share: float) -> str:
-    return _("%d%%") % round(100 * share)
+def percent(share: float | None) -> str:
+    return "\N{EN DASH}" if share is None else _("%d%%") % round(100 * share)
 
 
 def chance(probability: float) -> str:
+    return percent(_chance_points(probability) / 100)
+
+
+def _chance_points(probability: float) -> int:
     """Never 0 or 100: the models are not certain of anything."""
-    return percent(min(max(probability, 0.01), 0.99))
+    return min(max(round(100 * probability), 1), 99)
 
 
-def mastery(estimate: float) -> str:
+def estimate(proficiency: float) -> str:
     """Rounded down, so that a figure never claims a status that it falls short of."""
-    return percent(whole_points(estimate) / 100)
+    return percent(whole_percent(proficiency) / 100)
 
 
-def whole_points(estimate: float) -> int:
-    return int(100 * estimate + 1e-6)
+def with_range(proficiency: float, low: float, high: float) -> str:
+    ends = {"low": whole_percent(low), "high": _chance_points(high)}
+    return _("%(estimate)s (%(low)d\N{EN DASH}%(high)d%%)") % {"estimate": estimate(proficiency), **ends}
 
 
-def points(change: float) -> str:
+def points(change: int) -> str:
     """A change in a chance, in percentage points."""
-    return f"{round(100 * change):+d}".replace("+0", "0").replace("-", "\N{MINUS SIGN}")
+    return f"{change:+d}".replace("+0", "0").replace("-", "\N{MINUS SIGN}")
+
+
+class Reason(NamedTuple):
+    part: Contribution
+    points: int
+
+
+def in_whole_points(explanation: Explanation, probability: float) -> list[Reason]:
+    """The reasons, rounded so that they lead exactly from the base rate as shown to the chance as shown."""
+    exact = [100 * part.change for part in explanation.contributions]
+    whole = list(map(round, exact))
+    while gap := _chance_points(probability) - _chance_points(explanation.base_rate) - sum(whole):
+        step = 1 if gap > 0 else -1
+        # The one that rounding moved furthest the other way, among those that would keep their sign.
+        place = max(
+            range(len(whole)),
+            key=lambda at: ((whole[at] + step) * exact[at] > 0 or whole[at] == -step, step * (exact[at] - whole[at])),
+        )
+        whole[place] += step
+    return list(map(Reason, explanation.contributions, whole))
+
+
+def counts(right: int, answers: int, mean_score: float) -> str:
+    """With partial credit, a count of full marks would pass twelve marks of 90% off as none right."""
+    if abs(mean_score * answers - right) <= SCORE_TOLERANCE * answers:
+        return _("%(right)d of %(answers)d right") % {"right": right, "answers": answers}
+    said = ngettext("mark %(mark)s on %(answers)d answer", "mean mark %(mark)s on %(answers)d answers", answers)
+    return said % {"mark": percent(mean_score), "answers": answers}
+
+
+def evidence(standing: Standing) -> str:
+    """The record. Recent answers weigh most, so a run of them explains a status that the totals would not."""
+    facts = {"counts": counts(standing.right, standing.attempts, standing.mean_score), "run": abs(standing.run)}
+    telling = abs(standing.run) >= TELLING_RUN and 0 < standing.mean_score < 1 and abs(standing.run) < standing.attempts
+    if standing.failed_tries:
+        return _("%(counts)s, and wrong on the last %(tries)d tries") % {**facts, "tries": standing.failed_tries}
+    if telling and standing.run < 0:
+        said = _("%(counts)s, the last %(run)d wrong")
+    elif telling and not standing.has_partial_credit:
+        said = _("%(counts)s, including the last %(run)d")
+    elif telling:
+        said = _("%(counts)s, the last %(run)d right")
+    elif standing.status in (Status.CLOSE, Status.MASTERED) and is_error(standing.mean_score):
+        # Where most students know a skill from the start, a few misses do not outweigh that.
+        said = _("%(counts)s, so worth checking")
+    else:
+        said = "%(counts)s"
+    return said % facts
+
+
+def remark(standing: Standing) -> str:
+    """What a teacher needs beside the record: which way an early status leans, or the rule that set it."""
+    if standing.is_early and not standing.is_stuck:
+        return _("leaning towards %s") % LABELS[standing.leaning]
+    return str(RULES.get(standing.rule, ""))
 
 
 def reason(standing: Standing) -> str:
-    """The evidence. Recent answers weigh most, so a run of them explains a status that the totals would not."""
-    evidence = _("%(right)d of %(answers)d right") % {"right": standing.right, "answers": standing.attempts}
-    telling = standing.run >= TELLING_RUN and 0 < standing.right < standing.attempts
-    if telling and standing.last_was_right:
-        said = _("%(evidence)s, including the last %(run)d")
-    elif telling:
-        said = _("%(evidence)s, the last %(run)d wrong")
-    elif standing.status in (Status.CLOSE, Status.MASTERED) and 2 * standing.right <= standing.attempts:
-        # Where most students know a skill from the start, a few misses do not outweigh that.
-        said = _("%(evidence)s, so worth checking")
-    else:
-        return evidence
-    return said % {"evidence": evidence, "run": standing.run}
+    return "; ".join(filter(None, (evidence(standing), remark(standing))))
 
 
 def duration(seconds: float) -> str:

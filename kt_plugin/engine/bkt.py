@@ -16,15 +16,16 @@ def chance_right(mastery: Numbers, skill: Record) -> Numbers:
 
 
 @piece
-def known_if_right(mastery: Numbers, skill: Record) -> Numbers:
-    """Equation 1."""
-    return mastery * (1 - skill["slip"]) / chance_right(mastery, skill)
+def likelihood(chance: Numbers, score: Numbers) -> Numbers:
+    """Of a score, given the chance of success: 0.7 is seven tenths of a right answer and three of a wrong one."""
+    return chance**score * (1 - chance) ** (1 - score)
 
 
 @piece
-def known_if_wrong(mastery: Numbers, skill: Record) -> Numbers:
-    """Equation 2."""
-    return mastery * skill["slip"] / (1 - chance_right(mastery, skill))
+def known_given(mastery: Numbers, score: Numbers, skill: Record) -> Numbers:
+    """Equation 1 for a score of 1, and equation 2 for a score of 0."""
+    if_known = mastery * likelihood(1 - skill["slip"], score)
+    return if_known / (if_known + (1 - mastery) * likelihood(skill["guess"], score))
 
 
 @piece
@@ -34,21 +35,20 @@ def after_learning(known: Numbers, skill: Record) -> Numbers:
 
 
 @piece
-def after_answer(mastery: Numbers, correct: bool, skill: Record) -> Numbers:
+def after_answer(mastery: Numbers, score: Numbers, skill: Record) -> Numbers:
     """Equation 4: the mastery that the next answer starts from."""
-    return after_learning(known_if_right(mastery, skill) if correct else known_if_wrong(mastery, skill), skill)
+    return after_learning(known_given(mastery, score, skill), skill)
 
 
 @piece
-def contextual_slip(mastery: float, next_right: bool, second_right: bool, skill: Record) -> float:
+def contextual_slip(known: float, next_score: float, second_score: float, skill: Record) -> float:
     """Equation 1 of the carelessness paper: P(known at an error | the error and the next two answers).
 
-    `mastery` is from before the error.
+    `known` is P(known | the error).
     """
     slip, guess, learn = skill["slip"], skill["guess"], skill["learn"]
-    next_known, next_unknown = (1 - slip, guess) if next_right else (slip, 1 - guess)
-    second_known, second_unknown = (1 - slip, guess) if second_right else (slip, 1 - guess)
+    next_known, next_unknown = likelihood(1 - slip, next_score), likelihood(guess, next_score)
+    second_known, second_unknown = likelihood(1 - slip, second_score), likelihood(guess, second_score)
     if_known = next_known * second_known
     if_unknown = learn * if_known + (1 - learn) * next_unknown * (learn * second_known + (1 - learn) * second_unknown)
-    known = known_if_wrong(mastery, skill)
     return known * if_known / (known * if_known + (1 - known) * if_unknown)

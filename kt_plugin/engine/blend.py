@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .attribution import Usual
-from .features import GROUPS, NAMES
+from .features import GROUPS, NAMES, OPTIONAL
 from .log import Tags
 from .situation import Questions
 
@@ -27,6 +27,8 @@ DEFAULT_INTERCEPT = -0.3
 LIMIT = 7.0
 UNBOUNDED = 1e9
 BLOCK = 48
+
+_OPTIONAL, _DEFAULTS = (np.array([NAMES.index(name) for name in names]) for names in (OPTIONAL, DEFAULT_WEIGHTS))
 
 SCALE = np.dtype([("low", "f8"), ("high", "f8"), ("centre", "f8"), ("spread", "f8"), ("weight", "f8")])
 
@@ -83,30 +85,54 @@ class Network(NamedTuple):
         return weighted_sum(self.outputs, np.maximum(sums, 0, out=sums).T)
 
 
+def distances(scales: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """The squared distance of each [feature][row] column from training's mean, in its standard deviations.
+
+    Features that a log may lack are held to training's range, so times, durations and hints can come and go.
+    """
+    offsets, optional = features - scales["centre"][:, None], scales[_OPTIONAL]
+    offsets[_OPTIONAL] = standardise(optional, features[_OPTIONAL]) * optional["spread"][:, None]
+    offsets *= offsets
+    return weighted_sum(scales["spread"] ** -2, offsets)
+
+
+def default_log_odds(features: np.ndarray) -> np.ndarray:
+    return DEFAULT_INTERCEPT + weighted_sum(np.array(list(DEFAULT_WEIGHTS.values())), features[_DEFAULTS])
+
+
 class Blend(NamedTuple):
+    """Past a distance of `reach` from the training data, what was fitted gives way to the default weights."""
+
     scales: np.ndarray
     intercept: np.ndarray
     network: Network
     usual: Usual
+    reach: np.ndarray
 
     @classmethod
     def default(cls) -> Self:
         scales = np.array([(-UNBOUNDED, UNBOUNDED, 0, 1, DEFAULT_WEIGHTS.get(name, 0)) for name in NAMES], SCALE)
         scales["centre"][NAMES.index("easiness")] = DEFAULT_EASINESS
-        return cls(
-            scales, np.array(DEFAULT_EASINESS + DEFAULT_INTERCEPT), Network.none(), Usual.around(scales["centre"])
-        )
+        intercept = np.array(DEFAULT_EASINESS + DEFAULT_INTERCEPT)
+        return cls(scales, intercept, Network.none(), Usual.around(scales["centre"]), np.array(UNBOUNDED))
 
     def offsets(self, questions: Questions) -> np.ndarray:
         return self.network.offsets(questions.tags, questions.skills["network_row"], questions.problems["network_row"])
 
-    def log_odds(self, features: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        scaled = standardise(self.scales, features)
+    def trust(self, features: np.ndarray) -> np.ndarray:
+        """For each question, the share of its log-odds that comes from what was fitted."""
+        return (self.reach / np.maximum(distances(self.scales, features), self.reach)) ** 2
+
+    def log_odds(self, features: np.ndarray, offsets: np.ndarray, trust: np.ndarray | None = None) -> np.ndarray:
+        scaled, trust = standardise(self.scales, features), self.trust(features) if trust is None else trust
         total = self.intercept + weighted_sum(self.scales["weight"], scaled) + self.network.log_odds(scaled, offsets)
+        if trust.min(initial=1) < 1:
+            total = trust * total + (1 - trust) * default_log_odds(features)
         return np.minimum(np.maximum(total, -LIMIT), LIMIT)
 
     def explain(self, features: np.ndarray, offsets: np.ndarray) -> tuple[float, dict[str, float]]:
         """For one question: the log-odds usual after this much practice, and how far each group moves them in turn."""
         average = (self.network.skill_offsets[0] + self.network.problem_offsets[0])[:, None]
-        path = self.log_odds(self.usual.path(features), np.where(np.arange(len(GROUPS)) > 0, offsets, average))
+        offsets = np.where(np.arange(len(GROUPS)) > 0, offsets, average)
+        path = self.log_odds(self.usual.path(features), offsets, self.trust(features))
         return float(path[0]), dict(zip(list(GROUPS)[1:], np.diff(path).tolist(), strict=True))

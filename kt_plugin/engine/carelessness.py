@@ -11,6 +11,8 @@ from .blend import SCALE, standardise, weighted_sum
 SLIP_FLAG, RUSHED_FLAG = 1, 2
 SLIP_KNOWN, SLIP_EARLIER, SLIP_PROBABILITY = 0.8, 3, 0.7
 RUSHED_SHARE = 1 / 3
+# What the forest reads after the behaviour features.
+FOREST_INPUTS = ("mastery", "known")
 
 NODE = np.dtype([("feature", "i4"), ("left", "i4"), ("right", "i4"), ("threshold", "f8"), ("value", "f4")])
 

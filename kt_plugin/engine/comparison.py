@@ -18,6 +18,7 @@ from .fitting.evidence import FOLDS, Evidence
 from .fitting.logistic import fit_logistic
 from .fitting.problems import fit_difficulty
 from .log import Catalog, Tags, find, run_starts, student_numbers
+from .marks import is_right
 from .model import Model
 from .step import batches, walk
 
@@ -44,7 +45,9 @@ class Irt(NamedTuple):
         students = sparse.identity(student.max(initial=0) + 1, format="csr")[student]
         design = sparse.csr_array(sparse.hstack([problems, students]).T)
         ones = np.ones(design.shape[0])
-        return irt._replace(weights=fit_logistic(design, attempts["correct"], 0 * ones, ones)[: problems.shape[1]])
+        return irt._replace(
+            weights=fit_logistic(design, is_right(attempts["score"]), 0 * ones, ones)[: problems.shape[1]]
+        )
 
     def predict(self, catalog: Catalog, attempts: np.ndarray) -> np.ndarray:
         return np.concatenate([self._predict(catalog, batch) for batch in batches(attempts)])
@@ -52,7 +55,7 @@ class Irt(NamedTuple):
     def _predict(self, catalog: Catalog, attempts: np.ndarray) -> np.ndarray:
         """The chance of success, averaged over the posterior of the student's ability."""
         log_odds = (self._design(catalog, attempts) @ self.weights)[:, None] + ABILITIES
-        likelihood = log_expit(np.where(attempts["correct"][:, None], log_odds, -log_odds))
+        likelihood = log_expit(np.where(is_right(attempts["score"])[:, None], log_odds, -log_odds))
         posterior = softmax(_totals_before(likelihood, attempts["student"]) - ABILITIES**2 / 2, axis=1)
         return (posterior * expit(log_odds)).sum(axis=1)
 
@@ -134,7 +137,9 @@ class Ikt(NamedTuple):
             values[-1] = tags.spread(levels[evidence.student % FOLDS, evidence.problem])
             model.problems["difficulty"][:-1] = levels[FOLDS]
         sizes = [len(model.skills), eikt.LEVELS, CLUSTERS + 1, eikt.LEVELS]
-        classifier = ChowLiuTan.fit(values, sizes, tags.spread(attempts["correct"]), tags.spread(1 / tags.sizes))
+        classifier = ChowLiuTan.fit(
+            values, sizes, tags.spread(is_right(attempts["score"])), tags.spread(1 / tags.sizes)
+        )
         return cls(model, centres, classifier)
 
     def predict(self, catalog: Catalog, attempts: np.ndarray) -> np.ndarray:
@@ -169,7 +174,7 @@ def _profiles(model: Model, catalog: Catalog, attempts: np.ndarray) -> tuple[spa
     stretch, shape = begins.cumsum() - 1, (begins.sum(), len(model.skills))
     tags = catalog.tags.take(catalog.rows(attempts["problem"]))
     counts = np.zeros((*shape, 2))
-    outcome = tags.spread(attempts["correct"]).astype(int)
+    outcome = tags.spread(is_right(attempts["score"])).astype(int)
     np.add.at(counts, (tags.spread(stretch), find(model.skill_ids, tags.skills), outcome), 1)
     has_history = position[begins] > 0
     wrong, right = _totals_before(counts, attempts["student"][begins])[has_history].transpose(2, 0, 1)

@@ -1,7 +1,11 @@
-"""What the blend looks at. Outside the `problem` group, every feature is zero for a student with no history."""
+"""What the blend looks at. Outside the `problem` group, every feature is zero for a student with no history.
+
+A score of 0.7 counts as seven tenths of a right answer and three tenths of a wrong one.
+"""
 
 import numpy as np
 
+from .marks import mark_easiness
 from .situation import Situation
 from .state import DECAYS, OCCASIONS
 
@@ -65,6 +69,8 @@ GROUPS = {
 }
 NAMES = tuple(name for names in GROUPS.values() for name in names)
 TIMED = ("break", "skill_break", "problem_break")
+# These rest on times, durations or hints.
+OPTIONAL = (*TIMED, "undated", "pace", "last_pace", "hint_use")
 # A shorter pause is mostly the time that the coming answer takes, which no prediction can know.
 SHORTEST_BREAK = 600
 IMAGINED_ATTEMPTS = 3
@@ -84,30 +90,31 @@ def _of_question(situation: Situation) -> dict[str, np.ndarray]:
     since = met * (student["answers"] - memory["position"])
     spacing = np.log(np.maximum(memory["spacing"], 1.0), dtype=float)
     occasions = student["occasion_attempts"].T
+    problem_right, problem_last = memory["total_percent"] / 100, memory["last_percent"] / 100
     return {
         "attempts": np.log1p(student["attempts"]),
-        "problem_attempts": np.log1p(memory["right"].astype(float) + memory["wrong"]),
+        "problem_attempts": np.log1p(memory["attempts"], dtype=float),
         "problem_met": met,
         "easiness": questions.problems["easiness"],
         "easiness_certainty": np.log1p(questions.problems["attempts"]),
         "skill_count": np.log(questions.tags.sizes),
         "neighbourhood": questions.problems["neighbourhood"],
         "neighbour_attempts": np.log1p(questions.problems["neighbour_attempts"]),
-        "problem_right": np.log1p(memory["right"], dtype=float),
-        "problem_wrong": np.log1p(memory["wrong"], dtype=float),
-        "problem_last": met * (2.0 * memory["last_right"] - 1),
-        "problem_right_after_gap": spacing * memory["last_right"],
-        "problem_wrong_after_gap": spacing * ~memory["last_right"],
+        "problem_right": np.log1p(problem_right),
+        "problem_wrong": np.log1p(memory["attempts"] - problem_right),
+        "problem_last": met * (2 * problem_last - 1),
+        "problem_right_after_gap": spacing * problem_last,
+        "problem_wrong_after_gap": spacing * (1 - problem_last),
         "ability": student["ability"],
         "ability_certainty": student["certainty"],
-        "right": np.log1p(student["right"]),
-        "wrong": np.log1p(student["attempts"] - student["right"]),
+        "right": np.log1p(student["total_score"]),
+        "wrong": np.log1p(student["attempts"] - student["total_score"]),
         "pace": student["pace"],
         "hint_use": student["hint_use"],
         **_each("{}_surplus", OCCASIONS, student["occasion_surplus"].T / (occasions + IMAGINED_ATTEMPTS)),
         **_each("{}_attempts", OCCASIONS, np.log1p(occasions)),
         **_each("form_{}", DECAYS, student["form"].T),
-        "last": np.sign(student["streak"]),
+        "last": (student["attempts"] > 0) * (2 * student["last_score"] - 1),
         "streak": _signed_log(student["streak"]),
         "starting_form": student["starting_form"],
         "last_pace": student["last_pace"],
@@ -132,11 +139,11 @@ def _of_skills(situation: Situation) -> dict[str, np.ndarray]:
         "skill_ability": skills["ability"],
         "skill_certainty": skills["certainty"],
         "skill_mastery_gain": skills["mastery"] - questions.skills["prior"],
-        "skill_right": np.log1p(skills["right"]),
-        "skill_wrong": np.log1p(skills["attempts"] - skills["right"]),
-        "skill_earlier_easiness": started * (earlier - spread(questions.problems["easiness"])),
+        "skill_right": np.log1p(skills["total_score"]),
+        "skill_wrong": np.log1p(skills["attempts"] - skills["total_score"]),
+        "skill_earlier_easiness": started * (earlier - spread(mark_easiness(questions.problems))),
         **_each("skill_form_{}", DECAYS, skills["form"].T),
-        "skill_last": np.sign(skills["streak"]),
+        "skill_last": started * (2 * skills["last_score"] - 1),
         "skill_streak": _signed_log(skills["streak"]),
         "attempts_since_skill": np.log1p(since),
         "skill_staleness": since / (1 + since),

@@ -11,7 +11,7 @@ ANSWER = np.dtype(
         ("student", "i8"),
         ("problem", "i8"),
         ("time", "f8"),  # Epoch seconds; NaN is unknown.
-        ("correct", "?"),
+        ("score", "f8"),  # The share of full marks, from 0 to 1.
         ("duration", "f8"),  # Seconds; NaN, zero or less is unknown.
         ("attempt_number", "i4"),  # 0 is unknown.
         ("hints", "i4"),  # -1 is unknown.
@@ -72,6 +72,11 @@ def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.arange(len(shifts)) + shifts
 
 
+def joined(parts: Iterable[Iterable[np.ndarray]]) -> list[np.ndarray]:
+    """The arrays of several like records, each joined along its last axis."""
+    return [np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)]
+
+
 class Tags(NamedTuple):
     """The skills of a list of problems, flat: row `i` has `skills[starts[i]:starts[i + 1]]`, never none."""
 
@@ -87,7 +92,11 @@ class Tags(NamedTuple):
         if self.is_single:
             return Tags.single(self.skills[rows])
         sizes = self.sizes[rows]
-        return Tags(self.skills[spans(self.starts[rows], sizes)], offsets(sizes), sizes)
+        return Tags(self.skills[self.places(rows)], offsets(sizes), sizes)
+
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Where these rows' tags are in `skills`."""
+        return rows if self.is_single else spans(self.starts[rows], self.sizes[rows])
 
     @property
     def is_single(self) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .compiler import piece, runnable
+from .marks import is_right, whole_percent
 from .odds import Numbers, Record
 from .state import MEMORY, State, Table
 
@@ -70,8 +71,8 @@ def _note_order(student: Record, answer: Record) -> None:
 
 @piece
 def _forget(memory: Record) -> None:
-    memory["position"] = memory["spacing"] = memory["right"] = memory["wrong"] = 0
-    memory["last_right"] = memory["left_wrong"] = False
+    memory["position"] = memory["spacing"] = memory["attempts"] = memory["total_percent"] = memory["last_percent"] = 0
+    memory["left_wrong"] = False
     memory["last_time"] = np.nan
 
 
@@ -80,15 +81,14 @@ def _remember(memory: Record, answer: Record, retry: bool, position: int) -> Non
     spacing = position - memory["position"] if memory["position"] > 0 else 0
     memory["position"] = position
     memory["last_time"] = answer["time"]
-    memory["left_wrong"] = not answer["correct"]
+    memory["left_wrong"] = not is_right(answer["score"])
     if retry:
         return
     memory["spacing"] = spacing
-    memory["last_right"] = answer["correct"]
-    if answer["correct"]:
-        memory["right"] = min(memory["right"], MOST_COUNTED - 1) + 1
-    else:
-        memory["wrong"] = min(memory["wrong"], MOST_COUNTED - 1) + 1
+    memory["last_percent"] = whole_percent(answer["score"])
+    if memory["attempts"] < MOST_COUNTED:
+        memory["attempts"] += 1
+        memory["total_percent"] += memory["last_percent"]
 
 
 def _recall(

@@ -7,9 +7,12 @@ BINS = 10
 NEAREST_CERTAINTY = 1e-15
 
 
-def scores(correct: ArrayLike, probability: ArrayLike) -> dict[str, float | None]:
-    """AUC, RMSE, log loss and expected calibration error, each None where it is undefined."""
-    right, chance = np.asarray(correct, bool), np.asarray(probability, float)
+def scores(outcomes: ArrayLike, probability: ArrayLike) -> dict[str, float | None]:
+    """AUC, RMSE, log loss and expected calibration error, each None where it is undefined.
+
+    An outcome is right or wrong, or a score, which is that share of a right answer and the rest of a wrong one.
+    """
+    right, chance = np.asarray(outcomes, float), np.asarray(probability, float)
     if not len(right):
         return dict.fromkeys(("auc", "rmse", "log_loss", "ece"))
     misses = (row["attempts"] * abs(row["predicted"] - row["observed"]) for row in calibration(right, chance))
@@ -21,9 +24,9 @@ def scores(correct: ArrayLike, probability: ArrayLike) -> dict[str, float | None
     }
 
 
-def calibration(correct: ArrayLike, probability: ArrayLike) -> list[dict[str, float]]:
+def calibration(outcomes: ArrayLike, probability: ArrayLike) -> list[dict[str, float]]:
     """The mean prediction and the share right in each tenth of the scale that has any predictions."""
-    right, chance = np.asarray(correct, bool), np.asarray(probability, float)
+    right, chance = np.asarray(outcomes, float), np.asarray(probability, float)
     bins = np.minimum((chance * BINS).astype(int), BINS - 1)
     totals = zip(np.bincount(bins, chance), np.bincount(bins, right), np.bincount(bins), strict=True)
     return [
@@ -33,15 +36,16 @@ def calibration(correct: ArrayLike, probability: ArrayLike) -> list[dict[str, fl
     ]
 
 
-def log_losses(correct: ArrayLike, probability: ArrayLike) -> np.ndarray:
-    chance = np.asarray(probability, float)
-    return -np.log(np.maximum(np.where(np.asarray(correct, bool), chance, 1 - chance), NEAREST_CERTAINTY))
+def log_losses(outcomes: ArrayLike, probability: ArrayLike) -> np.ndarray:
+    right, chance = np.asarray(outcomes, float), np.asarray(probability, float)
+    if_right, if_wrong = np.log(np.maximum([chance, 1 - chance], NEAREST_CERTAINTY))
+    return -right * if_right - (1 - right) * if_wrong
 
 
 def _auc(right: np.ndarray, chance: np.ndarray) -> float | None:
     """The chance that a right answer was given a higher probability than a wrong one; a tie counts half."""
-    if right.all() or not right.any():
+    if (right == 1).all() or not right.any():
         return None
-    of_right, of_wrong = np.sort(chance[right]), np.sort(chance[~right])
-    beaten = of_wrong.searchsorted(of_right, "left").sum() + of_wrong.searchsorted(of_right, "right").sum()
-    return float(beaten / (2 * len(of_right) * len(of_wrong)))
+    level = np.unique(chance, return_inverse=True)[1]
+    rights, wrongs = np.bincount(level, right), np.bincount(level, 1 - right)
+    return float((rights * (wrongs.cumsum() - wrongs / 2)).sum() / (rights.sum() * wrongs.sum()))

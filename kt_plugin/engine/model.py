@@ -1,8 +1,5 @@
 """Everything that training fits, as plain arrays."""
 
-import io
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self, get_type_hints
@@ -10,13 +7,13 @@ from typing import Any, Self, get_type_hints
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import proficiency, storage
 from .blend import DEFAULT_EASINESS, Blend
 from .carelessness import Detectors
 from .eikt import LEVELS, PARENTS, USUAL_DIFFICULTY, Tan
-from .features import NAMES
 from .log import UNTAGGED, find
+from .proficiency import Proficiency, feature_rows, outlook_keys
 
-FORMAT = 1
 BKT_FIELDS = ("prior", "learn", "guess", "slip")
 PFA_FIELDS = ("beta", "gamma", "rho")
 
@@ -25,6 +22,7 @@ SKILL_DEFAULTS = {
     **dict(zip(BKT_FIELDS, (0.4, 0.15, 0.2, 0.1), strict=True)),
     **dict(zip(PFA_FIELDS, (0.2, 0.2, -0.1), strict=True)),
     "easiness": DEFAULT_EASINESS,
+    "partial_credit": 0,
     "attempts": 0,
     "network_row": 0,
     "duration_mean": 0,
@@ -34,6 +32,7 @@ SKILL_PARAMETERS = np.dtype([(name, "i8" if name in ("attempts", "network_row") 
 PROBLEM_PARAMETERS = np.dtype(
     [
         ("easiness", "f8"),  # The log-odds that an average student is right.
+        ("partial_credit", "f8"),  # What to add to `easiness` for the logit of that student's mean mark.
         ("neighbourhood", "f8"),  # How much easier than their skills the problems met alongside this one are.
         ("neighbour_attempts", "f8"),
         ("attempts", "i4"),
@@ -47,10 +46,6 @@ PROBLEM_PARAMETERS = np.dtype(
 )
 
 
-class DamagedModel(ValueError):
-    """Stored bytes are not a model that this version can read."""
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """`skills` and `problems` have a row for each of the sorted ids, and then one of pooled values for any other."""
@@ -62,6 +57,7 @@ class Model:
     tan: Tan
     blend: Blend
     detectors: Detectors
+    proficiency: Proficiency
     fit_seconds: dict[str, float] = field(default_factory=dict)
 
     @classmethod
@@ -71,36 +67,24 @@ class Model:
         skills = np.array([tuple(SKILL_DEFAULTS.values())], SKILL_PARAMETERS).repeat(len(skill_ids) + 1)
         problems = np.zeros(len(problem_ids) + 1, PROBLEM_PARAMETERS)
         problems["difficulty"] = USUAL_DIFFICULTY
-        return cls(
-            skill_ids, skills, problem_ids, problems, Tan.default(len(skill_ids)), Blend.default(), Detectors.none()
-        )
+        parts = Tan.default(len(skill_ids)), Blend.default(), Detectors.none(), Proficiency.default()
+        return cls(skill_ids, skills, problem_ids, problems, *parts)
 
     def to_bytes(self) -> bytes:
-        stored = io.BytesIO()
-        arrays: dict[str, Any] = {"format": FORMAT, **dict(_flatten(self))}
-        np.savez(stored, **arrays)
-        return stored.getvalue()
+        return storage.pack(self.arrays())
 
     @classmethod
     def from_bytes(cls, stored: bytes | memoryview) -> Self:
-        try:
-            with np.lib.npyio.NpzFile(io.BytesIO(stored)) as arrays:
-                if zipfile.ZipFile(io.BytesIO(stored)).testzip():
-                    raise ValueError("a checksum does not match")
-                if arrays["format"] != FORMAT:
-                    raise ValueError(f"it has format {arrays['format']}, and this version reads format {FORMAT}")
-                model = _assemble(cls, arrays)
-            if (model.skills.dtype, model.problems.dtype) != (SKILL_PARAMETERS, PROBLEM_PARAMETERS):
-                raise ValueError("its tables have other columns")
-            if len(model.blend.scales) != len(NAMES):
-                raise ValueError("its blend has other features")
-        except (ValueError, KeyError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-            raise DamagedModel(f"The stored model cannot be read: {error}") from error
-        return model
+        """Parts and columns that the stored model lacks take their defaults. Raises `storage.DamagedModel`."""
+        arrays = storage.unpack(stored, lambda *ids: cls.default(*ids).arrays())
+        return _assemble(cls, arrays)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """By name, such as "blend.network.inputs"."""
+        return dict(_flatten(self))
 
     def is_finite(self) -> bool:
-        arrays = [array for _, array in _flatten(self)]
-        columns = [array[name] for array in arrays for name in array.dtype.names or [...]]
+        columns = [array[name] for array in self.arrays().values() for name in array.dtype.names or [...]]
         return all(np.isfinite(column).all() for column in columns)
 
     @property
@@ -114,6 +98,12 @@ class Model:
 
     def knows_skills(self, ids: ArrayLike) -> np.ndarray:
         return find(self.skill_ids, np.asarray(ids, np.int64)) < len(self.skill_ids)
+
+    def proficiency_inputs(self, students: np.ndarray, skills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The [feature][cell] values and the outlook keys of SKILL records, each with its STUDENT record."""
+        rows = find(self.skill_ids, skills["id"])
+        keys = outlook_keys(rows, find(self.problem_ids, skills["last_problem"]))
+        return feature_rows(students, skills, self.skills.take(rows)), keys
 
     def usual_duration(self, problem_ids: ArrayLike) -> np.ndarray:
         usual = self.problems["usual_duration"][find(self.problem_ids, np.asarray(problem_ids, np.int64))]
@@ -130,6 +120,10 @@ class Model:
             ],
             "pfa": [{"skill": skill, **{name: float(row[name]) for name in PFA_FIELDS}} for skill, row in skills],
             "tan": [self._describe_table(feature, rows) for feature in PARENTS],
+            "proficiency": [
+                {"feature": name, "weight": weight}
+                for name, weight in zip(proficiency.NAMES, self.proficiency.weights.tolist(), strict=True)
+            ],
             "bkfc": [{"feature": name, "coefficient": value} for name, value in self.detectors.coefficients().items()],
         }
 

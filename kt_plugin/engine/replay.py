@@ -8,12 +8,14 @@ import numpy as np
 from . import behaviour, bkt
 from .carelessness import RUSHED_FLAG, SLIP_FLAG, is_hasty, is_slip
 from .compiler import in_threads
+from .cuts import following_tags
 from .log import UNTAGGED, Catalog, find
+from .marks import is_error
 from .model import Model
 from .predict import Chances, chances
 from .situation import Situation
-from .state import ANSWER_BITS, State
-from .step import Walk, batches, find_evidence, walk
+from .state import ESTIMATES, FIRST_MARKS, State
+from .step import Walk, batches, estimate_proficiency, walk
 
 __all__ = [
     "HISTORY",
@@ -23,14 +25,14 @@ __all__ = [
     "TRACE",
     "Replay",
     "advance",
+    "history",
     "learning_curve",
-    "mastery_history",
 ]
 
 _SCORES = (*Chances._fields, "mastery", "ml_slip", "bkfc", "known", "usual_duration")
 TRACE = np.dtype([("retry", "?"), *((name, "f8") for name in _SCORES), ("flag", "i1"), ("earlier", "i4")])
 SLIP = np.dtype([("id", "i8"), ("contextual_slip", "f8")])
-HISTORY = np.dtype([("index", "i8"), ("skill", "i8"), ("mastery", "f8")])
+HISTORY = np.dtype([("index", "i8"), ("skill", "i8"), *((name, "f8") for name in ESTIMATES)])
 
 _RETRY = np.array([(True, *[np.nan] * len(_SCORES), 0, 0)], TRACE)
 
@@ -72,11 +74,11 @@ def advance(
     )
 
 
-def knowledge(situation: Situation) -> tuple[np.ndarray, np.ndarray]:
-    """Mean mastery, and the chance that even the weakest skill is known if the answer is wrong. NaN if untagged."""
+def knowledge(situation: Situation, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mean mastery, and the chance that even the weakest skill is known given the score. NaN if untagged."""
     tags, skills = situation.questions.tags, situation.questions.skills
     mastery = np.where(tags.skills == UNTAGGED, np.nan, situation.skills["mastery"])
-    return tags.mean(mastery), tags.least(bkt.known_if_wrong(mastery, skills))
+    return tags.mean(mastery), tags.least(bkt.known_given(mastery, tags.spread(scores), skills))
 
 
 def _trace(model: Model, walked: Walk) -> np.ndarray:
@@ -85,11 +87,11 @@ def _trace(model: Model, walked: Walk) -> np.ndarray:
     trace["retry"] = False
     for name, values in chances(model, situation)._asdict().items():
         trace[name] = values
-    mastery, known = knowledge(situation)
+    mastery, known = knowledge(situation, walked.attempts["score"])
     usual = questions.problems["usual_duration"]
     trace["mastery"], trace["usual_duration"] = mastery, np.where(usual > 0, usual, np.nan)
     trace["earlier"] = questions.tags.least(situation.skills["attempts"] * (questions.tags.skills != UNTAGGED))
-    wrong = ~walked.attempts["correct"]
+    wrong = is_error(walked.attempts["score"])
     if wrong.any():
         trace["known"] = np.where(wrong, known, np.nan)
         trace["flag"][is_slip(trace["known"], trace["earlier"], trace["probability"])] = SLIP_FLAG
@@ -109,35 +111,28 @@ def _score_errors(model: Model, walked: Walk, trace: np.ndarray, errors: np.ndar
         trace["ml_slip"][errors] = np.where(np.isnan(mastery), np.nan, ml_slip)
 
 
-def mastery_history(model: Model, catalog: Catalog, answers: np.ndarray, retry: np.ndarray | None = None) -> np.ndarray:
-    """One student's mastery after each attempt, as a HISTORY row for each of its skills. Give `retry` if known."""
-    kept = np.flatnonzero(find_evidence(catalog, answers, compiled=False) if retry is None else ~retry)
-    tags = catalog.tags.take(catalog.rows(answers["problem"][kept]))
-    ids = np.unique(tags.skills)
-    # Python's own numbers are several times quicker than numpy's, one at a time.
-    rows = model.skills.take(find(model.skill_ids, ids)).tolist()
-    skills = {
-        skill: dict(zip(model.skills.dtype.names or (), row, strict=True))
-        for skill, row in zip(ids.tolist(), rows, strict=True)
-    }
-    mastery = {skill: parameters["prior"] for skill, parameters in skills.items()}
-    history, correct = [], answers["correct"].tolist()
-    for index, skill in zip(tags.spread(kept).tolist(), tags.skills.tolist(), strict=True):
-        if skill != UNTAGGED:
-            mastery[skill] = float(bkt.after_answer(mastery[skill], correct[index], skills[skill]))
-            history.append((index, skill, mastery[skill]))
-    return np.array(history, HISTORY)
+def history(model: Model, catalog: Catalog, answers: np.ndarray, *, compiled: bool = False) -> np.ndarray:
+    """Where one student stood just after each attempt, as a HISTORY row for each of its skills."""
+    walked = walk(model, catalog, answers, {}, compiled)
+    situation, tags = walked.situation, walked.situation.questions.tags
+    students = tags.spread(np.concatenate([situation.student, walked.students])[1:])
+    skills = np.concatenate([situation.skills, walked.skills.records]).take(following_tags(walked))
+    estimate_proficiency(model, students, skills)
+    steps = np.empty(len(skills), HISTORY)
+    steps["index"], steps["skill"] = tags.spread(np.flatnonzero(~walked.recall.retry)), tags.skills
+    for name in ESTIMATES:
+        steps[name] = skills[name]
+    return steps[tags.skills != UNTAGGED]
 
 
 def learning_curve(model: Model, skill: int, progress: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The share right, BKT's mean prediction and the number of students at each of the first 16 opportunities."""
+    """The mean mark, BKT's mean prediction and the number of students at each of the first 16 opportunities."""
     parameters = model.skills[find(model.skill_ids, np.array([skill]))[0]]
-    opportunities = np.arange(ANSWER_BITS)[:, None]
-    reached, right = opportunities < progress["attempts"], (progress["first"] >> opportunities & 1).astype(bool)
-    mastery, predicted = np.full(len(progress), parameters["prior"]), np.empty(right.shape)
-    for opportunity, correct in enumerate(right):
+    reached, marks = np.arange(FIRST_MARKS)[:, None] < progress["attempts"], progress["first_marks"].T / 100
+    mastery, predicted = np.full(len(progress), parameters["prior"]), np.empty(marks.shape)
+    for opportunity, scores in enumerate(marks):
         predicted[opportunity] = bkt.chance_right(mastery, parameters)
-        mastery = np.where(correct, *(bkt.after_answer(mastery, outcome, parameters) for outcome in (True, False)))
+        mastery = bkt.after_answer(mastery, scores, parameters)
     students = reached.sum(axis=1)
     divisor = np.where(students > 0, students, np.nan)
-    return right.sum(axis=1, where=reached) / divisor, predicted.sum(axis=1, where=reached) / divisor, students
+    return marks.sum(axis=1, where=reached) / divisor, predicted.sum(axis=1, where=reached) / divisor, students

@@ -27,7 +27,9 @@ class Questions(NamedTuple):
         skills = model.skills.take(skill_rows)
         rows = np.full(len(tags.sizes), -1) if problems is None else find(model.problem_ids, problems)
         facts = model.problems.take(rows)
-        facts["easiness"] = np.where(facts["attempts"] > 0, facts["easiness"], tags.mean(skills["easiness"]))
+        if not (seen := facts["attempts"] > 0).all():
+            for name in ("easiness", "partial_credit"):
+                facts[name] = np.where(seen, facts[name], tags.mean(skills[name]))
         return cls(tags, skill_rows, skills, facts)
 
     def open_skills(self, states: Sequence[State], owners: np.ndarray) -> Table:
@@ -46,3 +48,11 @@ class Situation(NamedTuple):
     skills: np.ndarray
     memory: np.ndarray
     time: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Situation":
+        tags, skill_rows, skills, problems = self.questions
+        places = tags.places(rows)
+        questions = Questions(tags.take(rows), skill_rows[places], skills.take(places), problems.take(rows))
+        return Situation(
+            questions, self.student.take(rows), self.skills.take(places), self.memory.take(rows), self.time[rows]
+        )

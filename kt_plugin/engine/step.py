@@ -14,18 +14,20 @@ from . import bkt
 from .behaviour import known_durations
 from .compiler import in_threads, piece, runnable
 from .log import UNTAGGED, Catalog, run_starts, student_numbers
+from .marks import is_error, is_right, mark_easiness
 from .memory import Recall, is_remembered, recall
 from .model import Model
 from .odds import Record
 from .situation import Questions, Situation
-from .state import ANSWER_BITS, DECAYS, OCCASIONS, SKILL, STUDENT, State, Table, student_records
+from .state import DECAYS, OCCASIONS, SKILL, STUDENT, State, Table, student_records
+from .track_record import note_mark, note_try
 
 # The variance of a newcomer's ability, in log-odds, and the share of its certainty that each answer lets lapse.
 STUDENT_VARIANCE, STUDENT_DRIFT = 0.5, 0.002
 SKILL_VARIANCE, SKILL_DRIFT = 0.8, 0.1
 HABIT_DECAY = 0.8
 NEW_SKILL, AFTER_WRONG, AFTER_RIGHT, REPEAT_OF_WRONG, REPEAT_OF_RIGHT = range(len(OCCASIONS))
-# Situations take about 700 bytes an answer, so long logs are walked a few students at a time.
+# Situations take about 1,000 bytes an answer, so long logs are walked a few students at a time.
 BATCH = 8192
 
 
@@ -41,6 +43,8 @@ class Walk(NamedTuple):
     student_ids: list[int]
     students: np.ndarray
     skills: Table
+    owners: np.ndarray  # Of each attempt, its row in `students`.
+    slots: np.ndarray  # Of each of the attempts' tags, its row in `skills`.
 
     def states(self) -> dict[int, State]:
         count, memory = len(self.students), self.recall.table
@@ -85,18 +89,18 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
     before = [states.get(student, newcomer) for student in student_ids]
     students = student_records(before)
     rows = catalog.rows(answers["problem"])
-    recalled = recall(answers, catalog.descriptors["hidden"][rows], owners, before, students, compiled)
-
-    kept = (~recalled.retry).nonzero()[0]
-    attempts, rows, owners = answers.take(kept), rows[kept], owners[kept]
-    questions = Questions.of(model, catalog.tags.take(rows), attempts["problem"])
-    skills, durations = questions.open_skills(before, owners), known_durations(attempts["duration"])
-    students_met, skills_met = np.empty(len(kept), STUDENT), np.empty(len(skills.slots), SKILL)
-    slips, memories = np.empty(len(skills.slots)), recalled.before.take(kept)
+    descriptors = catalog.descriptors.take(rows)
+    recalled = recall(answers, descriptors["hidden"].copy(), owners, before, students, compiled)
+    questions = Questions.of(model, catalog.tags.take(rows), answers["problem"])
+    skills, durations = questions.open_skills(before, owners), known_durations(answers["duration"])
+    students_met, skills_met = np.empty(len(answers), STUDENT), np.empty(len(skills.slots), SKILL)
+    slips = np.empty(len(skills.slots))
     runnable(_walk, compiled)(
-        attempts,
+        answers,
+        recalled.retry,
+        descriptors,
         durations,
-        memories,
+        recalled.before,
         questions.problems,
         questions.skills,
         questions.tags.starts,
@@ -108,15 +112,33 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
         skills_met,
         slips,
     )
+    estimate_proficiency(model, students.take(skills.owners), skills.records)
     # `recall` had already moved this count on to the end of the run.
-    students_met["answers"] = recalled.answers[kept]
-    situation = Situation(questions, students_met, skills_met, memories, attempts["time"])
-    descriptors = catalog.descriptors.take(rows)
-    return Walk(attempts, descriptors, durations, situation, slips, recalled, student_ids, students, skills)
+    students_met["answers"] = recalled.answers
+    situation, slots = Situation(questions, students_met, skills_met, recalled.before, answers["time"]), skills.slots
+    if recalled.retry.any():
+        kept = (~recalled.retry).nonzero()[0]
+        tags = questions.tags.places(kept)
+        answers, descriptors, durations, owners = (
+            each.take(kept) for each in (answers, descriptors, durations, owners)
+        )
+        situation, slips, slots = situation.take(kept), slips[tags], slots[tags]
+    return Walk(
+        answers, descriptors, durations, situation, slips, recalled, student_ids, students, skills, owners, slots
+    )
+
+
+def estimate_proficiency(model: Model, students: np.ndarray, skills: np.ndarray) -> None:
+    """Fill in the proficiency of SKILL records, each with its STUDENT record. Work on any skill moves them all."""
+    log_odds = model.proficiency.log_odds(*model.proficiency_inputs(students, skills))
+    estimates = model.proficiency.with_range(log_odds, skills["attempts"])
+    skills["proficiency"], skills["proficiency_low"], skills["proficiency_high"] = estimates
 
 
 def _walk(
-    attempts: np.ndarray,
+    answers: np.ndarray,
+    retries: np.ndarray,
+    descriptors: np.ndarray,
     durations: np.ndarray,
     memories: np.ndarray,
     problems: np.ndarray,
@@ -130,12 +152,18 @@ def _walk(
     skills_met: np.ndarray,
     slips: np.ndarray,
 ) -> None:
-    for row in range(len(attempts)):
-        attempt, problem, student = attempts[row], problems[row], students[owners[row]]
+    for row in range(len(answers)):
+        attempt, problem, student, memory = answers[row], problems[row], students[owners[row]], memories[row]
         first, end = tag_starts[row], tag_starts[row + 1]
+        if retries[row]:
+            for tag in range(first, end):
+                if skills[slots[tag]]["attempts"] > 0:
+                    note_try(skills[slots[tag]], attempt["score"], True)
+            continue
         share = 1 / (end - first)
         students_met[row] = student
-        log_odds = problem["easiness"] + student["ability"]
+        easiness = mark_easiness(problem)
+        log_odds = easiness + student["ability"]
         variance = STUDENT_VARIANCE - student["certainty"]
         started = went_well = True
         for tag in range(first, end):
@@ -146,19 +174,22 @@ def _walk(
             variance += share * share * (SKILL_VARIANCE - skill["certainty"])
 
         expected = _chance(log_odds)
-        surprise = (1.0 if attempt["correct"] else 0.0) - expected
+        surprise = attempt["score"] - expected
         information = expected * (1 - expected)
         damping = 1 / (1 + information * variance)
+        occasion = _occasion(memory, started, went_well)
         _update_ability(student, STUDENT_VARIANCE, STUDENT_DRIFT, surprise * damping, information * damping)
         _tally(student, attempt, durations[row], surprise)
         _note_habits(student, attempt, durations[row], problem)
-        _note_occasion(student, attempt, problem, _occasion(memories[row], started, went_well))
+        _note_occasion(student, attempt["score"] - _chance(easiness), occasion)
         for tag in range(first, end):
             skill = skills[slots[tag]]
             pull = share * damping
             _update_ability(skill, SKILL_VARIANCE, SKILL_DRIFT, surprise * pull, information * share * pull)
             slips[tag] = _follow_errors(skill, attempt, parameters[tag], end - first == 1)
-            _practise(skill, attempt["correct"], parameters[tag], problem, student["attempts"])
+            _practise(skill, attempt, parameters[tag], easiness, memory, student["attempts"])
+            note_mark(skill, attempt, descriptors[row]["hidden"])
+            note_try(skill, attempt["score"], occasion == REPEAT_OF_WRONG)
             _tally(skill, attempt, durations[row], surprise)
 
 
@@ -178,11 +209,13 @@ def _update_ability(record: Record, first_variance: float, drift: float, surpris
 
 @piece
 def _tally(record: Record, attempt: Record, duration: float, surprise: float) -> None:
-    right = 1 if attempt["correct"] else 0
+    score, streak = attempt["score"], record["streak"]
     record["attempts"] += 1
-    record["right"] += right
-    record["recent"] = record["recent"] % (1 << ANSWER_BITS - 1) * 2 + right
-    record["streak"] = max(record["streak"], 0) + 1 if right else min(record["streak"], 0) - 1
+    record["right"] += 1 if is_right(score) else 0
+    record["errors"] += 1 if is_error(score) else 0
+    record["total_score"] += score
+    record["last_score"] = score
+    record["streak"] = score * (max(streak, 0.0) + 1) + (1 - score) * (min(streak, 0.0) - 1)
     if not math.isnan(attempt["time"]):
         record["last_time"] = attempt["time"]
     form = record["form"]
@@ -196,9 +229,10 @@ def _tally(record: Record, attempt: Record, duration: float, surprise: float) ->
 
 @piece
 def _note_habits(student: Record, attempt: Record, duration: float, problem: Record) -> None:
+    right = 1 if is_right(attempt["score"]) else 0
+    student["recent"] = student["recent"] % 2 * 2 + right
     student["level_attempts"][problem["difficulty"]] += 1
-    if attempt["correct"]:
-        student["level_right"][problem["difficulty"]] += 1
+    student["level_right"][problem["difficulty"]] += right
     pace = 0.0
     if not math.isnan(duration):
         student["timed"] += 1
@@ -212,15 +246,15 @@ def _note_habits(student: Record, attempt: Record, duration: float, problem: Rec
 @piece
 def _occasion(memory: Record, skills_started: bool, skills_went_well: bool) -> int:
     if memory["position"] > 0:
-        return REPEAT_OF_RIGHT if memory["last_right"] else REPEAT_OF_WRONG
+        return REPEAT_OF_WRONG if is_error(memory["last_percent"] / 100) else REPEAT_OF_RIGHT
     if skills_started:
         return AFTER_RIGHT if skills_went_well else AFTER_WRONG
     return NEW_SKILL
 
 
 @piece
-def _note_occasion(student: Record, attempt: Record, problem: Record, occasion: int) -> None:
-    surplus = (1.0 if attempt["correct"] else 0.0) - _chance(problem["easiness"])
+def _note_occasion(student: Record, surplus: float, occasion: int) -> None:
+    """`surplus` is the score beyond an average student's."""
     student["occasion_attempts"][occasion] += 1
     student["occasion_surplus"][occasion] += surplus
     if occasion == NEW_SKILL:
@@ -230,20 +264,20 @@ def _note_occasion(student: Record, attempt: Record, problem: Record, occasion: 
 @piece
 def _follow_errors(skill: Record, attempt: Record, parameters: Record, only_skill: bool) -> float:
     """Queue this answer if it is an error, and give the contextual slip of the error two answers back, if any."""
-    ids, masteries = skill["error_id"], skill["error_mastery"]
-    slip = np.nan
-    if masteries[1] > 0:
-        slip = bkt.contextual_slip(masteries[1], skill["recent"] % 2 == 1, attempt["correct"], parameters)
-    ids[1], masteries[1] = ids[0], masteries[0]
-    queued = only_skill and not attempt["correct"] and skill["id"] != UNTAGGED
-    ids[0], masteries[0] = (attempt["id"], skill["mastery"]) if queued else (0, 0.0)
+    ids, known, score = skill["error_id"], skill["error_known"], attempt["score"]
+    slip = bkt.contextual_slip(known[1], skill["last_score"], score, parameters) if known[1] > 0 else np.nan
+    ids[1], known[1] = ids[0], known[0]
+    queued = only_skill and is_error(score) and skill["id"] != UNTAGGED
+    ids[0], known[0] = (attempt["id"], bkt.known_given(skill["mastery"], score, parameters)) if queued else (0, 0.0)
     return slip
 
 
 @piece
-def _practise(skill: Record, correct: bool, parameters: Record, problem: Record, position: int) -> None:
-    skill["mastery"] = bkt.after_answer(skill["mastery"], correct, parameters)
+def _practise(
+    skill: Record, attempt: Record, parameters: Record, easiness: float, memory: Record, position: int
+) -> None:
+    skill["mastery"] = bkt.after_answer(skill["mastery"], attempt["score"], parameters)
     skill["position"] = position
-    skill["total_easiness"] += problem["easiness"]
-    if correct and skill["attempts"] < ANSWER_BITS:
-        skill["first"] += 1 << int(skill["attempts"])
+    skill["total_easiness"] += easiness
+    skill["last_problem"] = attempt["problem"]
+    skill["repeats"] += 1 if memory["position"] > 0 else 0

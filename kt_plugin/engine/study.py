@@ -12,6 +12,7 @@ from kt_plugin.errors import InvalidInput
 from .compiler import worth_compiling
 from .folds import student_folds
 from .log import UNTAGGED, Catalog, find
+from .marks import is_error
 from .model import Model
 from .replay import Replay, advance
 from .training import fit
@@ -46,7 +47,7 @@ class Study:
 def study(model: Model, catalog: Catalog, answers: np.ndarray, keys: pd.Series, measures: pd.DataFrame) -> Study:
     """`keys` gives each student id its key. `measures` has a row for each key, and a column for each test or rating."""
     replay = advance(model, catalog, answers, compiled=worth_compiling(len(answers)))
-    wrong = ~answers["correct"] & ~replay.trace["retry"]
+    wrong = is_error(answers["score"]) & ~replay.trace["retry"]
     scores = carelessness_scores(answers, replay)[wrong].dropna(axis="columns", how="all")
     detectors = list(scores.columns)
     errors = scores.assign(student=keys[answers["student"][wrong]].to_numpy()).dropna()

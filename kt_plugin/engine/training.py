@@ -17,13 +17,14 @@ from .fitting.examples import gather
 from .fitting.network import network_rows
 from .fitting.pfa import fit_pfa
 from .fitting.problems import fit_difficulty, fit_durations, fit_easiness
+from .fitting.proficiency import fit_proficiency
 from .fitting.tan import fit_tan
 from .log import Catalog
 from .model import Model
 from .step import find_evidence
 
-MODELS = ("bkt", "pfa", "eikt", "blend")
-NEEDS = {"eikt": {"bkt"}, "blend": {"bkt"}, "carelessness": {"bkt", "pfa", "blend"}}
+MODELS = ("bkt", "pfa", "eikt", "blend", "proficiency")
+NEEDS = {"eikt": {"bkt"}, "blend": {"bkt"}, "proficiency": {"bkt"}, "carelessness": {"bkt", "pfa", "blend"}}
 
 _libraries = ThreadpoolController()
 
@@ -66,7 +67,7 @@ def _fit_parts(
     with _timed(seconds, "problems"):
         fold_models = _fit_problems(model, parts, attempts)
     with _timed(seconds, "features"):
-        examples = gather(fold_models, catalog, answers, "carelessness" in parts, compiled)
+        examples, cells = gather(fold_models, catalog, answers, "carelessness" in parts, compiled)
     if "pfa" in parts:
         with _timed(seconds, "pfa"):
             pfa_log_odds = fit_pfa(examples, model.skills)
@@ -77,6 +78,9 @@ def _fit_parts(
         with _timed(seconds, "blend"):
             blend, blend_log_odds = fit_blend(examples, model)
             model = replace(model, blend=blend)
+    if "proficiency" in parts:
+        with _timed(seconds, "proficiency"):
+            model = replace(model, proficiency=fit_proficiency(cells))
     if "carelessness" in parts:
         with _timed(seconds, "carelessness"):
             model = replace(model, detectors=fit_detectors(examples, pfa_log_odds, blend_log_odds))
@@ -93,7 +97,7 @@ def _fit_problems(model: Model, parts: set[str], attempts: Evidence) -> list[Mod
     problems["attempts"][:, :-1] = attempts.by_fold()
     if "eikt" in parts:
         problems["difficulty"][:, :-1] = fit_difficulty(attempts)
-    if "blend" in parts:
+    if parts & {"blend", "proficiency"}:
         fit_easiness(attempts, problems[:, :-1], skills)
     model.problems[:], model.skills[:] = problems[FOLDS], skills[FOLDS]
     return [replace(model, problems=problems[fold], skills=skills[fold]) for fold in range(FOLDS)]

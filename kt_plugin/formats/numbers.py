@@ -62,7 +62,7 @@ def count(text: str) -> float:
 
 
 def score(text: str) -> float:
-    value = number(text[:-1].strip()) / 100 if text.endswith("%") else number(text)
+    value = limits.without_rounding_error(number(text[:-1].strip()) / 100 if text.endswith("%") else number(text))
     if value < 0 or value > 1:
         raise BadCell("is not between 0 and 1")
     return value

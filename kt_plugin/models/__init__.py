@@ -1,4 +1,4 @@
-"""The schema. `log`, `versions` and `status` bridge it to the engine's arrays, and load numpy; this module does not."""
+"""The schema. `log`, `states`, `versions` and `status` bridge it to the engine. Only they load numpy."""
 
 from kt_plugin.models.attempts import Attempt, Pending
 from kt_plugin.models.carelessness import Decision, ErrorScore, Flag, FlagKind, Verdict

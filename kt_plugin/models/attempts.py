@@ -14,7 +14,7 @@ from kt_plugin.errors import InvalidInput
 from kt_plugin.models import sql
 from kt_plugin.models.changes import log_changed
 from kt_plugin.models.content import Problem
-from kt_plugin.models.fields import KeyField, clean_count, clean_key, clean_number, clean_time
+from kt_plugin.models.fields import KeyField, clean_count, clean_key, clean_number, clean_score, clean_time
 from kt_plugin.models.people import Course, Student
 
 
@@ -34,7 +34,7 @@ def clean_mark(correct: object, score: object) -> tuple[bool, float | None]:
         if correct is None:
             raise InvalidInput(gettext("Give correct or score."), "correct")
         return bool(correct), None
-    share = clean_number(score, "score", 0, 1)
+    share = clean_score(score)
     if correct is not None and bool(correct) != (share == 1):
         raise InvalidInput(gettext("score and correct disagree: only full marks count as right."), "score")
     return share == 1, share if 0 < share < 1 else None
@@ -118,8 +118,8 @@ class Attempt(models.Model):
             models.Index(fields=["student", "pending"], name="kt_attempt_student"),
             # Gives a course's first or latest attempts without sorting its log.
             models.Index(fields=["course", "id"], name="kt_attempt_course"),
-            # Gives a course's share right on a problem without reading the rows.
-            models.Index(fields=["problem", "course", "retry", "correct"], name="kt_attempt_problem"),
+            # Gives a course's marks on a problem without reading the rows.
+            models.Index(fields=["problem", "course", "retry", "correct", "score"], name="kt_attempt_marks"),
         ]
 
     def __str__(self) -> str:

@@ -5,5 +5,8 @@ from django.dispatch import Signal
 # students: the ids of those whose attempts were edited, deleted or added in bulk.
 log_changed = Signal()
 
+# students: the ids of those whose stored states were found to be in an old layout, or damaged.
+states_unreadable = Signal()
+
 # spread: whether the work may go to workers.
 night_began = Signal()

@@ -102,6 +102,16 @@ def clean_number(value: Any, field: str, low: float, high: float) -> float:
     return float(value)
 
 
+def clean_score(value: Any, field: str = "score") -> float:
+    """A share of full marks. Rounding error, as in a sum of ten 0.1s, does not keep it from being 0 or 1."""
+    try:
+        return limits.without_rounding_error(
+            clean_number(value, field, -limits.SCORE_TOLERANCE, 1 + limits.SCORE_TOLERANCE)
+        )
+    except InvalidInput:
+        raise InvalidInput(_("%(field)s must be a number from 0 to 1.") % {"field": field}, field) from None
+
+
 def clean_count(value: object, field: str, low: int, high: int = limits.MAX_COUNT) -> int:
     number = clean_number(value, field, low, high)
     if not number.is_integer():

@@ -16,7 +16,8 @@ from kt_plugin.models import sql
 # An answer with the columns that scoring wrote on it.
 STORED = np.dtype([*((name, ANSWER[name]) for name in ANSWER.names or ()), ("pending", "i1"), ("retry", "?")])
 
-ANSWER_COLUMNS = """a.id, a.student_id, a.problem_id, a.timestamp, a.correct, a.duration,
+SCORE = "COALESCE(score, CASE WHEN correct THEN 1 ELSE 0 END)"
+ANSWER_COLUMNS = f"""a.id, a.student_id, a.problem_id, a.timestamp, {SCORE}, a.duration,
     COALESCE(a.attempt_number, 0), COALESCE(a.hints, -1), a.pending, a.retry"""
 PROBLEM_COLUMNS = "p.id, p.hidden, p.input_type, p.actions, p.gaming, t.skill_id"
 TAG_JOIN = "LEFT JOIN kt_plugin_problem_skills t ON t.problem_id = p.id"

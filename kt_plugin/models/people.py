@@ -20,6 +20,9 @@ class Course(models.Model):
         settings.AUTH_USER_MODEL, blank=True, related_name="kt_courses", verbose_name=_("instructors")
     )
     archived = models.BooleanField(_("archived"), default=False)
+    # The course's criterion, as proficiencies. Both are None while the site's holds.
+    mastered_from = models.FloatField(null=True, editable=False)
+    close_from = models.FloatField(null=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
@@ -67,8 +70,11 @@ class StudentState(models.Model):
     revision = models.BigIntegerField(default=0)
     attempts = models.IntegerField(default=0)
     right_answers = models.IntegerField(default=0)
+    errors = models.IntegerField(default=0, db_default=0)
+    total_score = models.FloatField(default=0, db_default=0)
     last_time = models.FloatField(null=True)
-    # Packed `engine.state.PROGRESS` rows: all that class-wide pages need.
+    # Both start with their layout's number, and are read through `models.states`.
+    # Packed `engine.state.PROGRESS` rows: all that class-wide pages need. Empty before the first skill.
     progress = models.BinaryField(default=b"")
     # The whole `engine.state.State`; empty before the first answer.
     memory = models.BinaryField(default=b"")

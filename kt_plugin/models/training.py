@@ -23,7 +23,8 @@ class ModelVersion(models.Model):
     provisional = models.BooleanField(_("provisional"), default=False)
     # `engine.model.Model.to_bytes`: plain arrays with a format number.
     parameters = models.BinaryField()
-    # On held-out students: {"attempts", "models": {name: {"auc", "rmse", "log_loss", "ece"}}, "calibration": [...]}.
+    # On held-out students: {"attempts", "models": {name: {"auc", "rmse", "log_loss", "ece"}}, "calibration": [...],
+    # "statuses": `engine.foresight.Foresight.scores`, "status_cells"}. A model of format 1 lacks the last two.
     scores = models.JSONField(default=dict)
     attempts = models.BigIntegerField(default=0)
     students = models.IntegerField(default=0)

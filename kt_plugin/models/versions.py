@@ -7,7 +7,8 @@ from typing import Any
 from django.db.models.signals import post_migrate, post_save
 from django.dispatch import receiver
 
-from kt_plugin.engine.model import DamagedModel, Model
+from kt_plugin.engine.model import Model
+from kt_plugin.engine.storage import DamagedModel
 from kt_plugin.models import ModelVersion, sql
 
 logger = logging.getLogger("kt_plugin")

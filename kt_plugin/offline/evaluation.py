@@ -13,7 +13,10 @@ from kt_plugin.engine import metrics, training
 from kt_plugin.engine.comparison import Ikt, Irt
 from kt_plugin.engine.compiler import WORTH_COMPILING, worth_compiling
 from kt_plugin.engine.folds import student_folds
-from kt_plugin.engine.log import Catalog
+from kt_plugin.engine.foresight import Foresight
+from kt_plugin.engine.log import Catalog, joined
+from kt_plugin.engine.marks import is_right
+from kt_plugin.engine.model import Model
 from kt_plugin.engine.replay import advance
 from kt_plugin.errors import InvalidInput
 from kt_plugin.formats.report import Report
@@ -31,11 +34,14 @@ class Evaluation:
     """`by_fold` has AUC, RMSE, log loss, calibration error and seconds to fit, for each model and fold.
 
     `predictions` has a row for each scored attempt, in the source's order. `not_scored` counts the rest by reason.
+    `statuses` says how well proficiency, the share right and BKT's mastery foretold later work, over all folds. It has
+    no rows unless the blend was among the models.
     """
 
     by_fold: pd.DataFrame
     predictions: pd.DataFrame
     not_scored: dict[str, int]
+    statuses: pd.DataFrame
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -76,15 +82,17 @@ def evaluate(
         # Loads the compiled loops, whose cost would otherwise count as the first model's.
         training.fit(train.catalog, train.answers[: WORTH_COMPILING + 1], carelessness=False, models=["bkt", "pfa"])
     chances = {name: np.full(len(kept), np.nan) for name in names}
-    results = {}
+    results, foresight = {}, []
     with tqdm(total=count * len(names), desc="Evaluating", unit="model", leave=False, disable=not progress) as bar:
         for number in range(count):
             held_out = fold == number
             fitted_on = train.answers[~held_out] if test is None else train.answers
             rows = held_out & kept
-            correct = scored.answers["correct"][rows]
-            runs = _run(names, train.catalog, fitted_on, scored.catalog, scored.answers[held_out])
-            for name, chance, seconds in runs:
+            correct, tested = is_right(scored.answers["score"][rows]), scored.answers[held_out]
+            model = _fit_served(names, train.catalog, fitted_on)
+            if "blend" in names:
+                foresight.append(Foresight.of(model, scored.catalog, tested, worth_compiling(len(train.answers))))
+            for name, chance, seconds in _run(names, model, train.catalog, fitted_on, scored.catalog, tested):
                 chances[name][rows] = chance
                 results[name, number] = metrics.scores(correct, chance) | {"fit_seconds": seconds}
                 bar.update()
@@ -96,6 +104,7 @@ def evaluate(
         pd.DataFrame([results[key] for key in index], index, dtype=float),
         predictions[["row", "fold", *ATTEMPT_COLUMNS, *names]],
         _not_scored(scored.log.report, retries=int((~kept).sum())),
+        pd.DataFrame(Foresight(*joined(foresight)).scores() if foresight else {}, dtype=float).T.rename_axis("measure"),
     )
 
 
@@ -128,12 +137,17 @@ def _check_test(train: EncodedLog, test: EncodedLog, folds: int | None) -> None:
         )
 
 
+def _fit_served(names: list[str], catalog: Catalog, answers: np.ndarray) -> Model:
+    """Proficiency comes with the blend, whose features it shares."""
+    parts = [name for name in names if name in TRACE_FIELDS] + ["proficiency"] * ("blend" in names)
+    return training.fit(catalog, answers, carelessness=False, models=parts) if parts else Model.default()
+
+
 def _run(
-    names: list[str], catalog: Catalog, answers: np.ndarray, test_catalog: Catalog, test: np.ndarray
+    names: list[str], model: Model, catalog: Catalog, answers: np.ndarray, test_catalog: Catalog, test: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray, float]]:
     """Each model's name, its predictions for the test's first attempts, and the seconds that it took to fit."""
     if served := [name for name in names if name in TRACE_FIELDS]:
-        model = training.fit(catalog, answers, carelessness=False, models=served)
         trace = advance(model, test_catalog, test, compiled=worth_compiling(len(answers) + len(test))).trace
         for name in served:
             yield name, trace[TRACE_FIELDS[name]][~trace["retry"]], _seconds_for(name, model.fit_seconds)
@@ -148,7 +162,7 @@ def _run(
 
 def _seconds_for(name: str, parts: dict[str, float]) -> float:
     """A model's own time, with that of the models and features that it builds on. BKT builds on none."""
-    shared = {"evidence"} if name == "bkt" else parts.keys() - TRACE_FIELDS.keys()
+    shared = {"evidence"} if name == "bkt" else parts.keys() - set(training.MODELS)
     return sum(parts.get(part, 0.0) for part in {name, *shared, *training.NEEDS.get(name, ())})
 
 

@@ -70,7 +70,7 @@ class EncodedLog(NamedTuple):
         answers["student"] = table["student"].cat.codes
         answers["problem"] = np.array(list(map(content.problem_id, *keys)), np.int64)[pair]
         answers["time"] = (table["timestamp"] - pd.Timestamp(0, tz="UTC").as_unit("us")).dt.total_seconds()
-        for name in ("correct", "duration", "attempt_number", "hints"):
+        for name in ("score", "duration", "attempt_number", "hints"):
             answers[name] = table[name]
         return cls(log, content, Catalog.of(content.problems.values()), in_order(answers))
 

@@ -10,7 +10,8 @@ from kt_plugin.engine import training
 from kt_plugin.engine.compiler import worth_compiling
 from kt_plugin.engine.model import BKT_FIELDS, PFA_FIELDS, Model
 from kt_plugin.engine.replay import RUSHED_FLAG, SLIP_FLAG, Replay, advance
-from kt_plugin.engine.state import PROGRESS
+from kt_plugin.engine.state import ESTIMATES, PROGRESS
+from kt_plugin.engine.status import Criterion, Level, judge, mean_score
 from kt_plugin.engine.study import carelessness_scores
 from kt_plugin.offline.logs import Content, EncodedLog, LogSource
 
@@ -63,13 +64,18 @@ class FittedModel:
         """Log-odds of success per natural unit of each feature. Empty for a log with no durations."""
         return pd.DataFrame(self.engine.describe()["bkfc"], columns=["feature", "coefficient"]).set_index("feature")
 
+    @property
+    def proficiency(self) -> pd.DataFrame:
+        """The log-odds of the mean mark per unit of each feature."""
+        return pd.DataFrame(self.engine.describe()["proficiency"]).set_index("feature")
+
     def _by_skill(self, part: str, columns: list[str]) -> pd.DataFrame:
         table = pd.DataFrame(self.engine.describe()[part], columns=["skill", *columns]).set_index("skill")
         return table.rename(index=dict(enumerate(self.content.skills))).sort_index()
 
 
 def fit(log: LogSource) -> FittedModel:
-    """Fit BKT, PFA, EIKT, the blend and the carelessness detectors, as `kt_train` does."""
+    """Fit BKT, PFA, EIKT, the blend, proficiency and the carelessness detectors, as `kt_train` does."""
     encoded = EncodedLog.of(log)
     return FittedModel(training.fit(encoded.catalog, encoded.answers), encoded.content)
 
@@ -94,13 +100,20 @@ def trace(model: FittedModel, log: LogSource) -> pd.DataFrame:
 
 
 def mastery(model: FittedModel, log: LogSource) -> pd.DataFrame:
-    """Where each student stands on each skill practised, after their last answer."""
+    """Where each student stands on each skill practised, after their last answer, by the default criterion."""
     encoded, replay = _replay(model, log)
     progress = [state.progress() for state in replay.states.values()]
-    rows = pd.DataFrame(np.concatenate([np.zeros(0, PROGRESS), *progress]))
-    rows["student"] = encoded.students[list(replay.states)].to_numpy().repeat([len(each) for each in progress])
-    rows["skill"] = pd.Index(list(encoded.content.skills))[rows["skill"].to_numpy()]
-    return rows.set_index(["student", "skill"])[["mastery", "attempts", "right"]].sort_index()
+    rows = np.concatenate([np.zeros(0, PROGRESS), *progress])
+    judged = judge(rows, Criterion())
+    table = {
+        "student": encoded.students[list(replay.states)].to_numpy().repeat([len(each) for each in progress]),
+        "skill": pd.Index(list(encoded.content.skills))[rows["skill"]],
+        **{name: rows[name] for name in ("mastery", "attempts", "right", *ESTIMATES[1:])},
+        "mean_score": mean_score(rows),
+        "status": np.array([level.name.lower() for level in Level])[judged.level],
+        "stuck": judged.stuck,
+    }
+    return pd.DataFrame(table).set_index(["student", "skill"]).sort_index()
 
 
 def _replay(model: FittedModel, log: LogSource) -> tuple[EncodedLog, Replay]:

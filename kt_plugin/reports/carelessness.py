@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, Exists, F, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from kt_plugin.models import Course, Decision, Flag, StudentState, Verdict
@@ -20,7 +20,7 @@ MIN_ERRORS, MIN_FLAGS, STANDARD_ERRORS = 10, 4, 3.0
 
 @dataclass(frozen=True, slots=True)
 class FlagRate:
-    """`errors` leaves out retries, and `flagged` leaves out what an instructor dismissed."""
+    """`errors` leaves out retries and mostly right answers, and `flagged` leaves out what an instructor dismissed."""
 
     errors: int
     flagged: int
@@ -50,7 +50,7 @@ def standing_flags(course: Course) -> QuerySet[Flag]:
 def rates_by_student(course: Course) -> dict[int, FlagRate]:
     """By student id. The class's rate is that of its active students."""
     states = StudentState.objects.filter(student__course=course)
-    rows = list(states.values_list("pk", "student__active", F("attempts") - F("right_answers")))
+    rows = list(states.values_list("pk", "student__active", "errors"))
     flagged = Counter(dict(standing_flags(course).values_list("student").annotate(Count("pk"))))
     class_errors = sum(errors for _student, active, errors in rows if active)
     class_flagged = sum(flagged[student] for student, active, _errors in rows if active)
@@ -62,7 +62,7 @@ def rates_by_skill(course: Course, progress: Progress | None = None) -> dict[int
     """By skill id, over active students, whose `progress` the caller may have at hand."""
     rows = (progress or Progress.of(course.students.filter(active=True))).rows
     skills, skill_of_row = np.unique(rows["skill"], return_inverse=True)
-    wrong = np.bincount(skill_of_row, rows["attempts"] - rows["right"], len(skills)).astype(int)
+    wrong = np.bincount(skill_of_row, rows["errors"], len(skills)).astype(int)
     errors = dict(zip(skills.tolist(), wrong.tolist(), strict=True))
     flags = standing_flags(course).filter(student__active=True)
     flagged = Counter(dict(flags.values_list("problem__skills").annotate(Count("pk"))))

@@ -1,26 +1,28 @@
 """A whole class at once: where each student stands on each skill, and who needs attention."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from django.db.models import F, Max, Q
 
-from kt_plugin.engine.state import ANSWER_BITS
+from kt_plugin.engine.log import find
+from kt_plugin.engine.proficiency import pooled
+from kt_plugin.engine.status import Level
 from kt_plugin.models import Course, StudentState
 from kt_plugin.models.fields import from_epoch
-from kt_plugin.models.status import STATUSES, Status, has_status, status_codes
+from kt_plugin.models.status import STATUSES, criterion_of
 from kt_plugin.reports.mastery import Progress, skill_names
+from kt_plugin.reports.standings import Standing
 
-# Needing help after this many answers, at most half of them right, is being stuck: more of the same will not do.
-STUCK_AFTER = 10
 # Longer than a weekly routine. It is counted back from the class's latest answer, so a holiday makes nobody quiet.
 QUIET_DAYS = 10
 DAY = 86_400
-NEEDS_HELP = STATUSES.index(Status.NEEDS_HELP)
+# A skill that fewer students have begun says little about the class.
+FEW_STUDENTS = 3
 DIGITS = re.compile(r"\d+")
 
 
@@ -29,18 +31,18 @@ def natural_order(text: str) -> str:
     return DIGITS.sub(lambda digits: digits[0].zfill(12), text.casefold())
 
 
-def _are_stuck(rows: np.ndarray) -> np.ndarray:
-    tried = (rows["attempts"] >= STUCK_AFTER) & (2 * rows["right"] <= rows["attempts"])
-    return tried & has_status(rows, Status.NEEDS_HELP)
-
-
 class Learner(NamedTuple):
     pk: int
     key: str
     name: str
     attempts: int
     right: int
+    total_score: float
     last_time: float | None
+
+    @property
+    def mean_score(self) -> float | None:
+        return self.total_score / self.attempts if self.attempts else None
 
     @property
     def last_answer(self) -> datetime | None:
@@ -61,41 +63,13 @@ class Tally(NamedTuple):
         return sum(self) - self.not_started
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
-    """One student on one skill that they have practised."""
+class ClassLevel(NamedTuple):
+    """The pooled proficiency of those who have begun a skill, and how many lean towards help, too early to say."""
 
-    skill: int
-    status: Status
-    mastery: float
-    attempts: int
-    right: int
-    last_time: float
-    # Bit 0 is the latest answer.
-    recent: int
-    is_stuck: bool
-
-    @classmethod
-    def of(cls, rows: np.ndarray) -> list["Standing"]:
-        columns = rows[["skill", "mastery", "attempts", "right", "last_time", "recent"]].tolist()
-        judged = zip(status_codes(rows).tolist(), _are_stuck(rows).tolist(), strict=True)
-        return [
-            cls(row[0], STATUSES[code], *(*row[1:], stuck)) for row, (code, stuck) in zip(columns, judged, strict=True)
-        ]
-
-    @property
-    def last_was_right(self) -> bool:
-        return bool(self.recent & 1)
-
-    @property
-    def run(self) -> int:
-        """How many of the latest answers, up to those remembered, went the same way as the last."""
-        remembered = min(self.attempts, ANSWER_BITS)
-        return next((n for n in range(remembered) if self.recent >> n & 1 != self.last_was_right), remembered)
-
-    @property
-    def last_answer(self) -> datetime | None:
-        return from_epoch(self.last_time)
+    proficiency: float
+    low: float
+    high: float
+    leaning_to_help: int
 
 
 class Classroom:
@@ -103,28 +77,29 @@ class Classroom:
 
     def __init__(self, course: Course, active: bool = True) -> None:
         students = course.students.filter(active=active)
-        columns = ("pk", "key", "name", "state__attempts", "state__right_answers", "state__last_time")
+        progress, self.criterion = Progress.of(students), criterion_of(course)
+        totals = ("state__attempts", "state__right_answers", "state__total_score", "state__last_time")
         self.students = [
-            Learner(pk, key, name or key, attempts or 0, right or 0, last_time)
-            for pk, key, name, attempts, right, last_time in students.order_by("pk").values_list(*columns)
+            Learner(pk, key, name or key, attempts or 0, right or 0, total or 0, last_time)
+            for pk, key, name, attempts, right, total, last_time in students.order_by("pk").values_list(
+                "pk", "key", "name", *totals
+            )
         ]
         self.skills = dict(sorted(skill_names(course).items()))
-        self.progress = Progress.of(students)
-        self.rows = self.progress.rows
-        self.student_of_row = _places([student.pk for student in self.students], self.progress.students)
-        self.skill_of_row = _places(list(self.skills), self.rows["skill"])
-        # A stale state may still hold a skill that was deleted, and a student may arrive between two queries.
-        if not (known := (self.student_of_row >= 0) & (self.skill_of_row >= 0)).all():
-            self.rows = self.rows[known]
+        self.student_of_row = find(np.array([student.pk for student in self.students], np.int64), progress.students)
+        self.skill_of_row = find(np.array(list(self.skills), np.int64), progress.rows["skill"].copy())
+        # A stale state may still hold a skill that was deleted, and a student may leave between two queries.
+        if not (known := (self.student_of_row < len(self.students)) & (self.skill_of_row < len(self.skills))).all():
+            progress = progress.only(known)
             self.student_of_row, self.skill_of_row = self.student_of_row[known], self.skill_of_row[known]
-
-    @cached_property
-    def codes(self) -> np.ndarray:
-        return status_codes(self.rows)
+        self.progress, self.rows, judged = progress, progress.rows, progress.judged
+        # For each row.
+        self.in_need = (judged.level == Level.NEEDS_HELP.value) | judged.stuck
+        self.leans_to_help = (judged.level == Level.TOO_EARLY.value) & (judged.leaning == Level.NEEDS_HELP.value)
 
     def _count(self, owners: np.ndarray, size: int, out_of: int) -> np.ndarray:
         width = len(STATUSES)
-        counts = np.bincount(owners * width + self.codes, minlength=size * width).reshape(size, width)
+        counts = np.bincount(owners * width + self.progress.judged.level, minlength=size * width).reshape(size, width)
         return np.column_stack([counts, out_of - counts.sum(axis=1)])
 
     @cached_property
@@ -146,34 +121,63 @@ class Classroom:
     def by_name(self) -> list[int]:
         return sorted(range(len(self.students)), key=lambda place: natural_order(self.students[place].name))
 
-    def rows_of(self, student: int) -> np.ndarray:
-        return self.rows[slice(*self.student_of_row.searchsorted([student, student + 1]))]
+    @cached_property
+    def levels(self) -> dict[int, ClassLevel]:
+        """By the id of each skill that anyone has practised."""
+        levels = pooled(self.rows, self.skill_of_row, len(self.skills), self.progress.untrained())
+        leaning = np.bincount(self.skill_of_row[self.leans_to_help], minlength=len(self.skills))
+        found = dict(zip(self.skills, map(ClassLevel, *levels.tolist(), leaning.tolist()), strict=True))
+        return {skill: found[skill] for skill in self.begun}
+
+    def _rows_of(self, student: int) -> slice:
+        return slice(*self.student_of_row.searchsorted([student, student + 1]))
+
+    def standings_of(self, student: int) -> list[Standing]:
+        return Standing.of(self.progress.only(self._rows_of(student)))
 
     def on_skill(self, skill: int) -> dict[int, Standing]:
         """By the place of each student who has practised it."""
         chosen = np.flatnonzero(self.rows["skill"] == skill)
-        return dict(zip(self.student_of_row[chosen].tolist(), Standing.of(self.rows[chosen]), strict=True))
+        return dict(zip(self.student_of_row[chosen].tolist(), Standing.of(self.progress.only(chosen)), strict=True))
+
+    def weakest_first(self) -> list[int]:
+        """The ids of the skills begun, by the class's proficiency. Those that only a few have begun come last."""
+        return sorted(
+            self.begun, key=lambda pk: (self.by_skill[pk].started < FEW_STUDENTS, self.levels[pk].proficiency)
+        )
 
     def to_reteach(self) -> list[int]:
-        """The ids of skills on which anyone needs help: most students first, then the largest share of those begun."""
-        tallies = {skill: tally for skill, tally in self.by_skill.items() if tally.needs_help}
-        return sorted(tallies, key=lambda skill: (-tallies[skill].needs_help, tallies[skill].started))
+        """The weakest first, among the skills that the class has not mastered or on which anyone needs help."""
+        needed = set(compress(self.skills, np.bincount(self.skill_of_row, self.in_need)))
+        mastered = self.criterion.mastered / 100
+        return [skill for skill in self.weakest_first() if skill in needed or self.levels[skill].proficiency < mastered]
 
     def needing_help(self) -> list[int]:
-        """Those stuck on most skills first, then those who need help on most, then by wrong answers there."""
-        chosen = np.flatnonzero(self.codes == NEEDS_HELP)
-        owners, rows = self.student_of_row[chosen], self.rows.take(chosen)
-        wrong, skills, stuck = (
-            np.bincount(owners, weights, len(self.students))
-            for weights in (rows["attempts"] - rows["right"], None, _are_stuck(rows))
-        )
-        order = np.lexsort((-wrong, -skills, -stuck))
-        return order[skills[order] > 0].tolist()
+        """Those stuck on most skills first, then those who need help on most, then by the marks lost there."""
+        return self._most_urgent(self.in_need)
+
+    def leaning_to_help(self) -> list[int]:
+        """Those who need help on no skill yet, but lean that way on one."""
+        in_need = np.bincount(self.student_of_row, self.in_need, len(self.students)) > 0
+        return self._most_urgent(self.leans_to_help & ~in_need[self.student_of_row])
+
+    def _most_urgent(self, chosen: np.ndarray) -> list[int]:
+        rows = np.flatnonzero(chosen)
+        lost = self.rows["attempts"][rows] - self.rows["total_score"][rows]
+        counts = [
+            np.bincount(self.student_of_row[rows], weights, len(self.students))
+            for weights in (lost, None, self.progress.judged.stuck[rows])
+        ]
+        order = np.lexsort(np.negative(counts))
+        return order[counts[1][order] > 0].tolist()
 
     def greatest_need(self, student: int) -> Standing | None:
-        rows = self.rows_of(student)
-        weak = Standing.of(rows[status_codes(rows) == NEEDS_HELP])
-        return min(weak, key=lambda standing: (not standing.is_stuck, standing.mastery), default=None)
+        """Where they are stuck, or else need help, or else lean that way."""
+        rows = self._rows_of(student)
+        weak = Standing.of(
+            self.progress.only(rows.start + np.flatnonzero(self.in_need[rows] | self.leans_to_help[rows]))
+        )
+        return min(weak, key=lambda each: (not each.is_stuck, each.is_early, each.proficiency), default=None)
 
     def not_started(self) -> list[int]:
         waiting = (place for place, student in enumerate(self.students) if not student.attempts)
@@ -184,13 +188,6 @@ class Classroom:
         times = {place: student.last_time for place, student in enumerate(self.students) if student.last_time}
         since = max(times.values(), default=0) - QUIET_DAYS * DAY
         return sorted((place for place, time in times.items() if time < since), key=lambda place: -times[place])
-
-
-def _places(ids: list[int], wanted: np.ndarray) -> np.ndarray:
-    """Where each wanted id is among the sorted `ids`, or -1."""
-    known, wanted = np.array([*ids, -1], np.int64), np.ascontiguousarray(wanted)
-    places = known[:-1].searchsorted(wanted)
-    return np.where(known[places] == wanted, places, -1)
 
 
 def latest_time(course: Course) -> float | None:

@@ -1,11 +1,12 @@
 """Puts a prediction's reasons into a teacher's words."""
 
-import math
 from dataclasses import dataclass
 
+import numpy as np
 from django.utils.translation import gettext_lazy as _
 
 from kt_plugin.engine import predict as engine
+from kt_plugin.engine.odds import sigmoid
 
 # Under this change in the chance, a reason is said to make little difference.
 NEGLIGIBLE = 0.015
@@ -86,16 +87,14 @@ class Explanation:
     eikt: list[EiktFeature]
 
 
-def in_words(explained: engine.Explanation, probability: float) -> Explanation:
-    base_rate = 1 / (1 + math.exp(-explained.base))
-    total = sum(part.log_odds for part in explained.contributions)
-    # One slope for all parts keeps their signs and sizes, whatever order they are read in.
-    slope = (probability - base_rate) / total if abs(total) > 1e-7 else base_rate * (1 - base_rate)
-    contributions = []
-    for name, log_odds in sorted(explained.contributions, key=lambda part: -abs(part.log_odds)):
+def in_words(explained: engine.Explanation) -> Explanation:
+    """A reason's change is the step in the chance when it is taken in, after those before it in the engine's order."""
+    path = sigmoid(np.cumsum([explained.base, *(part.log_odds for part in explained.contributions)]))
+    base_rate, contributions = float(path[0]), []
+    for (name, log_odds), change in zip(explained.contributions, np.diff(path).tolist(), strict=True):
         label, raises, lowers, neither = WORDING[name]
-        change = slope * log_odds
         sentence = neither if abs(change) < NEGLIGIBLE else raises if change > 0 else lowers
-        contributions.append(Contribution(name, str(label), float(log_odds), float(change), str(sentence)))
+        contributions.append(Contribution(name, str(label), float(log_odds), change, str(sentence)))
+    contributions.sort(key=lambda part: -abs(part.change))
     eikt = [EiktFeature(name, str(EIKT_LABELS[name]), value, log_odds) for name, value, log_odds in explained.eikt]
     return Explanation(base_rate, float(explained.base), contributions, float(explained.eikt_base), eikt)

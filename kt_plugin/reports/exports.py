@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from kt_plugin import limits
+from kt_plugin.engine.marks import is_right
 from kt_plugin.formats.cells import escape
 from kt_plugin.models import Course, Problem, Student, sql
 from kt_plugin.models.log import read_stored
+from kt_plugin.reports.classroom import Classroom
 from kt_plugin.reports.mastery import mastery_of
 from kt_plugin.reports.predictions import predict_practised
 
@@ -75,26 +77,45 @@ def attempt_rows(course: Course) -> Iterator[Row]:
     )
     problems = _problems(course)
     for students in _groups(course):
-        for student, stored, more in _logs(students, "a.score, a.event_id"):
-            columns = stored[["id", "problem", "correct", "time", "duration", "attempt_number", "hints"]].tolist()
-            for pk, problem, correct, time, duration, number, hints in columns:
+        for student, stored, more in _logs(students, "a.event_id"):
+            columns = stored[["id", "problem", "score", "time", "duration", "attempt_number", "hints"]].tolist()
+            for pk, problem, score, time, duration, number, hints in columns:
                 if problem not in problems:
                     problems = _problems(course)
-                score, event_id = more[pk]
+                correct, (event_id,) = int(is_right(score)), more[pk]
                 yield (
-                    *(student.key, student.name, *problems[problem], int(correct), score or int(correct), _time(time)),
+                    *(
+                        student.key,
+                        student.name,
+                        *problems[problem],
+                        correct,
+                        score if 0 < score < 1 else correct,
+                        _time(time),
+                    ),
                     *(duration if duration == duration else None, number or None, hints if hints >= 0 else None),
                     event_id,
                 )
 
 
 def mastery_rows(course: Course) -> Iterator[Row]:
-    yield "student", "skill", "mastery", "status", "attempts", "right", "provisional", "student_name", "skill_title"
+    yield (
+        *("student", "skill", "mastery", "status", "attempts", "right", "provisional", "student_name", "skill_title"),
+        *("proficiency", "proficiency_low", "proficiency_high", "mean_score", "stuck"),
+    )
     for students in _groups(course):
         names = {student.key: student.name for student in students}
         for row in mastery_of(course, students):
             facts = (_rounded(row.mastery), row.status, row.attempts, row.right, int(row.provisional))
-            yield row.student, row.skill, *facts, names[row.student], row.skill_title
+            marks = (row.proficiency, row.proficiency_low, row.proficiency_high, row.mean_score, int(row.stuck))
+            yield row.student, row.skill, *facts, names[row.student], row.skill_title, *marks
+
+
+def skill_rows(course: Course) -> Iterator[Row]:
+    yield "skill", "students", "proficiency", "proficiency_low", "proficiency_high", "skill_title"
+    room = Classroom(course)
+    for skill in sorted(room.begun, key=room.skills.__getitem__):
+        level, (key, title) = room.levels[skill], room.skills[skill]
+        yield key, room.by_skill[skill].started, level.proficiency, level.low, level.high, title
 
 
 def prediction_rows(course: Course) -> Iterator[Row]:
@@ -123,6 +144,7 @@ def carelessness_rows(course: Course) -> Iterator[Row]:
 EXPORTS: dict[str, Callable[[Course], Iterator[Row]]] = {
     "attempts": attempt_rows,
     "mastery": mastery_rows,
+    "skills": skill_rows,
     "predictions": prediction_rows,
     "carelessness": carelessness_rows,
 }

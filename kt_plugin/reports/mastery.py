@@ -8,54 +8,89 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from django.db.models import QuerySet
 
-from kt_plugin.engine.replay import mastery_history
+from kt_plugin.engine.compiler import WORTH_COMPILING
+from kt_plugin.engine.marks import is_right
+from kt_plugin.engine.replay import history
 from kt_plugin.engine.state import PROGRESS
+from kt_plugin.engine.status import Criterion, Judged, judge, mean_score
 from kt_plugin.models import Course, ModelVersion, Skill, Student, StudentState
 from kt_plugin.models.fields import from_epoch
-from kt_plugin.models.log import as_answers, catalog_for, read_stored
-from kt_plugin.models.status import STATUSES, status_codes
+from kt_plugin.models.log import catalog_for, read_answers
+from kt_plugin.models.states import read_progress
+from kt_plugin.models.status import STATUSES, criteria
 from kt_plugin.models.versions import load_model_or_defaults
 
 
 @dataclass(frozen=True, slots=True)
 class Mastery:
-    """One student on one skill that they have practised. `attempts` leaves out retries."""
+    """One student on one skill that they have practised. `attempts` leaves out retries, and `right` is full marks."""
 
     student: str
     skill: str
     skill_title: str
+    # BKT's probability that the skill is known.
     mastery: float
     status: str
     attempts: int
     right: int
     last_practised: datetime | None
-    # The estimate rests on pooled defaults, or on a model that had too little data to be tested.
+    # The estimates rest on pooled defaults, or on a model that had too little data to be tested.
     provisional: bool
+    # The mean mark to expect on the skill's next problems.
+    proficiency: float
+    proficiency_low: float
+    proficiency_high: float
+    mean_score: float
+    stuck: bool
 
 
 class Progress(NamedTuple):
-    """The PROGRESS rows of many students, end to end, and whose each is."""
+    """The PROGRESS rows of many students, end to end, whose each is, and its status by their course's criterion."""
 
     rows: np.ndarray
     students: np.ndarray
+    judged: Judged
     # The model version of each student who has a state.
     versions: dict[int, int | None]
 
     @classmethod
     def of(cls, students: QuerySet[Student] | Iterable[int]) -> Self:
-        states = StudentState.objects.filter(student__in=students).order_by("pk")
-        return cls.unpack(list(states.values_list("pk", "version", "progress")))
+        return cls.read(StudentState.objects.filter(student__in=students).order_by("pk"))
 
     @classmethod
-    def unpack(cls, found: Sequence[tuple[int, int | None, Any]]) -> Self:
-        """From each state's student, version and packed progress."""
-        rows = np.frombuffer(b"".join([packed for *_ids, packed in found]), PROGRESS)
-        sizes = [len(packed) // PROGRESS.itemsize for *_ids, packed in found]
-        owners = np.array([student for student, *_rest in found], np.int64).repeat(sizes)
-        return cls(rows, owners, {student: version for student, version, _packed in found})
+    def read(cls, states: QuerySet[StudentState]) -> Self:
+        course = ("student__course__mastered_from", "student__course__close_from")
+        return cls.unpack(list(states.values_list("pk", "version", "progress", *course)))
 
-    def only(self, places: np.ndarray) -> Self:
-        return self._replace(rows=self.rows[places], students=self.students[places])
+    @classmethod
+    def unpack(cls, found: Sequence[tuple[Any, ...]]) -> Self:
+        """From each state's student, version and packed progress, and their course's two thresholds."""
+        read = read_progress([row[:3] for row in found])
+        rows = np.frombuffer(b"".join([packed for _version, packed in read]), PROGRESS)
+        sizes = [len(packed) // PROGRESS.itemsize for _version, packed in read]
+        students = [row[0] for row in found]
+        mastered, close, attempts = criteria(*np.array([row[3:] for row in found], float).reshape(-1, 2).T)
+        criterion = Criterion(_for_each_row(mastered, sizes), _for_each_row(close, sizes), attempts)
+        versions = {student: version for student, (version, _packed) in zip(students, read, strict=True)}
+        return cls(rows, np.array(students, np.int64).repeat(sizes), judge(rows, criterion), versions)
+
+    def only(self, places: np.ndarray | slice) -> Self:
+        judged = Judged(*(column[places] for column in self.judged))
+        return self._replace(rows=self.rows[places], students=self.students[places], judged=judged)
+
+    def untrained(self) -> np.ndarray:
+        """For each row, whether its student's model has learnt nothing of the skill."""
+        untrained, versions = np.ones(len(self.rows), bool), set(self.versions.values())
+        for version in versions:
+            students = [student for student, own in self.versions.items() if own == version]
+            theirs = np.isin(self.students, students) if len(versions) > 1 else slice(None)
+            untrained[theirs] = ~load_model_or_defaults(version).knows_skills(self.rows["skill"][theirs])
+        return untrained
+
+
+def _for_each_row(values: Any, sizes: list[int]) -> Any:
+    """One number serves if all are the same, as within a course, and is several times quicker to compare with."""
+    return int(values[0]) if len(values) and (values == values[0]).all() else values.repeat(sizes)
 
 
 class SkillName(NamedTuple):
@@ -81,6 +116,11 @@ def untested_versions(versions: Iterable[int | None]) -> set[int | None]:
     return {None, *stored.values_list("pk", flat=True)}
 
 
+def lacks_proficiency(version: int | None) -> bool:
+    """Whether it serves proficiency on the default weights, as a model stored in format 1 does."""
+    return not load_model_or_defaults(version).proficiency.fitted
+
+
 def mastery_of(course: Course, students: Sequence[Student]) -> list[Mastery]:
     """A row for each student and practised skill: students in the order given, skills by key."""
     progress, skills = Progress.of([student.pk for student in students]), skill_names(course)
@@ -95,43 +135,55 @@ def mastery_rows(
     progress: Progress, keys: Mapping[int, str], skills: Mapping[int, SkillName], untested: set[int | None]
 ) -> Iterator[tuple[int, Mastery]]:
     """The student's id and their mastery, for each row of `progress` that is on one of the `skills`."""
-    trusted = {
-        version: set(np.array(list(skills))[load_model_or_defaults(version).knows_skills(list(skills))].tolist())
-        for version in set(progress.versions.values()) - untested
-    }
-    columns = progress.rows[["skill", "mastery", "attempts", "right", "last_time"]].tolist()
-    for student, code, (skill, mastery, attempts, right, last_time) in zip(
-        progress.students.tolist(), status_codes(progress.rows).tolist(), columns, strict=True
+    rows, untested = progress.rows, untested | set(filter(lacks_proficiency, set(progress.versions.values())))
+    counts = rows[["skill", "mastery", "attempts", "right", "last_time"]]
+    estimates = (rows["proficiency"], rows["proficiency_low"], rows["proficiency_high"], mean_score(rows))
+    columns = (
+        progress.students,
+        progress.judged.level,
+        progress.untrained(),
+        counts,
+        *estimates,
+        progress.judged.stuck,
+    )
+    for student, level, untrained, (skill, mastery, attempts, right, last_time), *rest in zip(
+        *(column.tolist() for column in columns), strict=True
     ):
         # A stale state may still hold a skill that was deleted.
         if skill in skills:
-            provisional = skill not in trusted.get(progress.versions[student], ())
-            facts = (mastery, STATUSES[code].value, attempts, right, from_epoch(last_time), provisional)
-            yield student, Mastery(keys[student], skills[skill].key, skills[skill].title, *facts)
+            provisional = untrained or progress.versions[student] in untested
+            facts = (mastery, STATUSES[level].value, attempts, right, from_epoch(last_time), provisional)
+            yield student, Mastery(keys[student], skills[skill].key, skills[skill].title, *facts, *rest)
 
 
 class MasteryStep(NamedTuple):
-    """Mastery of a skill just after an attempt. Ids are primary keys."""
+    """Where a student stood on a skill just after an attempt. Ids are primary keys."""
 
     attempt: int
     skill: int
     timestamp: datetime | None
-    correct: bool
+    score: float
     mastery: float
+    proficiency: float
+    proficiency_low: float
+    proficiency_high: float
+
+    @property
+    def correct(self) -> bool:
+        return is_right(self.score)
 
 
 def history_of(student: Student, skills: Sequence[int] | None = None) -> list[MasteryStep]:
-    """How the student's mastery moved, in the order answered. Retries move nothing, and are left out."""
-    stored = read_stored([student.pk])
-    state = StudentState.objects.filter(student=student).values_list("version", "stale").first()
-    version, stale = state or (None, True)
-    # Finding the retries anew is half the work, and scoring has marked them unless it is behind.
-    answers, retry = as_answers(stored), None if stale or stored["pending"].any() else stored["retry"]
-    steps = mastery_history(load_model_or_defaults(version), catalog_for(answers), answers, retry)
+    """How the student's estimates moved, in the order answered. Retries move nothing, and are left out."""
+    answers = read_answers([student.pk])
+    model = load_model_or_defaults(
+        StudentState.objects.filter(student=student).values_list("version", flat=True).first()
+    )
+    steps = history(model, catalog_for(answers), answers, compiled=len(answers) > WORTH_COMPILING)
     if skills is not None:
         steps = steps[np.isin(steps["skill"], skills)]
-    made = answers[steps["index"]][["id", "time", "correct"]].tolist()
+    made = answers[steps["index"]][["id", "time", "score"]].tolist()
     return [
-        MasteryStep(attempt, skill, from_epoch(time), correct, mastery)
-        for (attempt, time, correct), (_index, skill, mastery) in zip(made, steps.tolist(), strict=True)
+        MasteryStep(attempt, skill, from_epoch(time), score, *estimates)
+        for (attempt, time, score), (_index, skill, *estimates) in zip(made, steps.tolist(), strict=True)
     ]

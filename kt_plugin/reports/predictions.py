@@ -13,10 +13,10 @@ from django.utils import timezone
 from kt_plugin.engine import predict as engine
 from kt_plugin.engine.log import Catalog, ProblemFacts
 from kt_plugin.engine.model import Model
-from kt_plugin.engine.replay import advance
 from kt_plugin.engine.state import State
 from kt_plugin.models import Course, Problem, Skill, Student, StudentState, sql
-from kt_plugin.models.log import catalog_for, read_answers, read_problems
+from kt_plugin.models.log import read_problems
+from kt_plugin.models.states import read_states
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.reports.explanations import Explanation, in_words
 from kt_plugin.reports.mastery import skill_names, untested_versions
@@ -41,7 +41,7 @@ class Prediction:
 
     @cached_property
     def explanation(self) -> Explanation:
-        return in_words(self._explain(), self.probability)
+        return in_words(self._explain())
 
 
 class Cohort(NamedTuple):
@@ -100,28 +100,21 @@ def _prediction(
 
 def cohorts(course: Course, students: Sequence[Student]) -> list[Cohort]:
     """A student who has no state, or no record at all, starts empty under the active model."""
-    stored = {
-        student: (version, memory)
-        for batch in sql.batches(student.pk for student in students if student.pk)
-        for student, version, memory in StudentState.objects.filter(pk__in=batch).values_list("pk", "version", "memory")
-    }
+    found = [
+        row
+        for batch in sql.batches({student.pk for student in students if student.pk})
+        for row in StudentState.objects.filter(pk__in=batch).values_list("pk", "version", "memory")
+    ]
+    stored = dict(zip((row[0] for row in found), read_states(found), strict=True))
     groups: dict[int | None, dict[int, State]] = defaultdict(dict)
     for place, student in enumerate(students):
-        version, memory = stored.get(student.pk) or (course.curriculum.active_version_id, b"")
-        groups[version][place] = _state(student, version, memory)
+        version, state = stored.get(student.pk) or (course.curriculum.active_version_id, State.empty())
+        groups[version][place] = state
     untested = untested_versions(groups)
     return [
         Cohort(list(states), list(states.values()), load_model_or_defaults(version), version in untested)
         for version, states in groups.items()
     ]
-
-
-def _state(student: Student, version: int | None, memory: bytes | memoryview) -> State:
-    try:
-        return State.from_bytes(bytes(memory)) if memory else State.empty()
-    except ValueError:  # Damaged. Their next answer, or a rebuild, stores a sound one.
-        answers = read_answers([student.pk])
-        return advance(load_model_or_defaults(version), catalog_for(answers), answers).states[student.pk]
 
 
 def _seconds(at: datetime | None) -> float:

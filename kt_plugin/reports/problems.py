@@ -4,23 +4,28 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
 from kt_plugin.models import Attempt, Course, Problem, Skill, sql
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.reports.classroom import natural_order
 
 TAGS: Any = Problem.skills.through.objects
-# With fewer answers, a share right says too little to rank a problem by.
+# With fewer answers, a mean mark says too little to rank a problem by.
 ENOUGH_ANSWERS = 5
 MOST_SORTED = 5000
 
 
 class Results(NamedTuple):
-    """Retries are left out."""
+    """Retries are left out. `right` counts full marks, and `partial` is the sum of the other scores."""
 
     answers: int = 0
     right: int = 0
+    partial: float = 0
+
+    @property
+    def mean_score(self) -> float | None:
+        return (self.right + self.partial) / self.answers if self.answers else None
 
     @property
     def share(self) -> float | None:
@@ -57,15 +62,17 @@ def in_natural_order(problems: QuerySet[Problem]) -> Any:
 def results_on(course: Course, problems: Sequence[int]) -> dict[int, Results]:
     """By the id of each problem that the course has answered."""
     attempts = Attempt.objects.filter(problem__in=problems, course=course, retry=False)
-    counts = attempts.values_list("problem").annotate(answers=Count("*"), right=Count("correct", Q(correct=True)))
-    return {problem: Results(answers, right) for problem, answers, right in counts}
+    counts = attempts.values_list("problem").annotate(
+        answers=Count("*"), right=Count("correct", Q(correct=True)), partial=Sum("score", default=0)
+    )
+    return {problem: Results(*results) for problem, *results in counts}
 
 
 def hardest_first(course: Course, problems: QuerySet[Problem]) -> list[int]:
     """The ids of those with enough answers."""
     # Given ids and not a subquery, PostgreSQL counts along the index, in a third of the time.
     ranked = [
-        (results.share, -results.answers, pk)
+        (results.mean_score, -results.answers, pk)
         for batch in sql.batches(problems.values_list("pk", flat=True))
         for pk, results in results_on(course, batch).items()
         if results.answers >= ENOUGH_ANSWERS

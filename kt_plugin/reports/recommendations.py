@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from kt_plugin.conf import options
 from kt_plugin.engine.memory import RETRY_SECONDS
+from kt_plugin.engine.status import Level
 from kt_plugin.models import Attempt, Course, Problem, Skill, Student
-from kt_plugin.models.status import Status, has_status
 from kt_plugin.reports.mastery import Progress
 from kt_plugin.reports.predictions import Prediction, predict_problems, predict_skills
 
@@ -40,8 +40,9 @@ class Recommendation:
 def recommend(course: Course, student: Student, count: int = 5, target: float | None = None) -> list[Recommendation]:
     """Problems on skills not yet mastered, near the target chance. None would count as a retry."""
     target = options().TARGET_SUCCESS if target is None else target
-    rows = Progress.of([student.pk] if student.pk else []).rows
-    started, mastered = set(rows["skill"].tolist()), rows["skill"][has_status(rows, Status.MASTERED)].tolist()
+    progress = Progress.of([student.pk] if student.pk else [])
+    practised = progress.rows["skill"]
+    started, mastered = set(practised.tolist()), practised[progress.judged.level == Level.MASTERED].tolist()
     skills = _open_skills(course, student, started, mastered, target)
 
     attempts = Attempt.objects.filter(student=student.pk or 0)

@@ -61,11 +61,13 @@ def add_mastery(rows: Sequence[Row]) -> None:
     keys = {row["student_id"]: row["student"] for row in rows}
     skills = {pk: name for row in rows for pk, name in row["tags"].items()}
     states = sql.fetch(
-        f"""SELECT s.student_id, s.version_id, s.progress, v.provisional FROM kt_plugin_studentstate s
+        f"""SELECT s.student_id, s.version_id, s.progress, c.mastered_from, c.close_from, v.provisional
+        FROM kt_plugin_studentstate s
+        JOIN kt_plugin_student p ON p.id = s.student_id JOIN kt_plugin_course c ON c.id = p.course_id
         LEFT JOIN kt_plugin_modelversion v ON v.id = s.version_id WHERE s.student_id IN {sql.id_list(keys)}"""
     )
-    untested = {None, *(version for _student, version, _packed, provisional in states if provisional)}
-    progress = Progress.unpack([state[:3] for state in states])
+    untested = {None, *(version for _student, version, *_rest, provisional in states if provisional)}
+    progress = Progress.unpack([state[:-1] for state in states])
     # One number for each student and skill, so that numpy can pick a batch's few out of its students' many.
     width = 1 + max(skills, default=0)
     wanted = [row["student_id"] * width + skill for row in rows for skill in row["tags"]]

@@ -7,7 +7,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from kt_plugin.models import Skill, Student, StudentState
-from kt_plugin.models.status import Status, has_status
+from kt_plugin.models.status import STATUSES
 from kt_plugin.reports.mastery import Progress
 from kt_plugin.rest import limits
 from kt_plugin.rest.paging import Position
@@ -21,14 +21,16 @@ def practised_cells(
     # Unfiltered, each state gives a row. One state more may be the cursor's, and another shows that a page follows.
     window = limits.STATES_PER_PAGE if skills or "status" in query else limit + 2
     states = StudentState.objects.filter(student__in=students, pk__gte=last_student).exclude(progress=b"")
-    found = list(states.order_by("pk").values_list("pk", "version", "progress")[:window])
-    progress = Progress.unpack(found)
+    progress = Progress.read(states.order_by("pk")[:window])
     wanted = (progress.students > last_student) | (progress.rows["skill"] > last_skill)
     if skills:
         wanted &= np.isin(progress.rows["skill"], [skill.pk for skill in skills])
     if "status" in query:
-        wanted &= has_status(progress.rows, Status(query["status"]))
+        wanted &= progress.judged.level == STATUSES.index(query["status"])
     places = np.flatnonzero(wanted)
-    end = places[limit - 1] if len(places) > limit else -1 if len(found) == window else None
-    last = None if end is None else (progress.students.item(end), progress.rows["skill"].item(end))
+    last = None
+    if len(places) > limit:
+        last = progress.students.item(places[limit - 1]), progress.rows["skill"].item(places[limit - 1])
+    elif len(progress.versions) == window:
+        last = max(progress.versions) + 1, 0
     return progress.only(places[:limit]), last

@@ -13,7 +13,15 @@ from rest_framework.fields import empty
 
 from kt_plugin import limits as attempt_limits
 from kt_plugin.errors import InvalidInput, KTError
-from kt_plugin.models.fields import clean_count, clean_key, clean_number, clean_skill_keys, clean_text, clean_time
+from kt_plugin.models.fields import (
+    clean_count,
+    clean_key,
+    clean_number,
+    clean_score,
+    clean_skill_keys,
+    clean_text,
+    clean_time,
+)
 from kt_plugin.rest import limits
 from kt_plugin.rest.refusals import Refusal
 
@@ -99,6 +107,12 @@ class Number(Value):
         # Python counts true and false as numbers, and JSON does not.
         number = None if isinstance(value, bool) else value
         return self._clean(number, name, self.json_schema["minimum"], self.json_schema["maximum"])
+
+
+class Score(Number):
+    def __init__(self, help_text: str = "", **kwargs: Any) -> None:
+        super().__init__(0, 1, help_text, **kwargs)
+        self._clean = lambda number, name, *_bounds: clean_score(number, name)
 
 
 class Switch(Value):

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-import numpy as np
-
 from kt_plugin import signals
 from kt_plugin.engine.state import State
+from kt_plugin.engine.status import Criterion, Level, judge
 from kt_plugin.models import Attempt, Flag, Pending, Skill, Student, sql
-from kt_plugin.models.status import Status, has_status
+from kt_plugin.models.status import criterion_of
 from kt_plugin.services.states import Scored
 
 # Gives the students' states without their live answers. It can cost a replay, so it is called only for a listener.
@@ -25,7 +24,7 @@ def announce(scored: Scored, before: Before) -> None:
 
 
 def _send(live: list[int], scored: Scored, before: Before) -> None:
-    found = Attempt.objects.using(sql.alias()).select_related("student", "problem", "flag").in_bulk(live)
+    found = Attempt.objects.using(sql.alias()).select_related("student__course", "problem", "flag").in_bulk(live)
     attempts = [found[pk] for pk in live if pk in found]
     for attempt in attempts:
         signals.attempt_scored.send_robust(Attempt, attempt=attempt, probability=attempt.probability)
@@ -38,16 +37,19 @@ def _send(live: list[int], scored: Scored, before: Before) -> None:
             _send_mastered(student, theirs, earlier.get(student.pk, State.empty()), scored.replay.states[student.pk])
 
 
-def _mastered(state: State) -> dict[int, float]:
-    progress: np.ndarray = state.progress()
-    return dict(progress[has_status(progress, Status.MASTERED)][["skill", "mastery"]].tolist())
+def _mastered(state: State, criterion: Criterion) -> dict[int, dict[str, float]]:
+    progress = state.progress()
+    rows = progress[judge(progress, criterion).level == Level.MASTERED][["skill", "mastery", "proficiency"]]
+    return {skill: {"mastery": mastery, "proficiency": proficiency} for skill, mastery, proficiency in rows.tolist()}
 
 
 def _send_mastered(student: Student, attempts: list[Attempt], before: State, after: State) -> None:
-    mastered = _mastered(after)
-    for skill in Skill.objects.filter(pk__in=mastered.keys() - _mastered(before).keys()).order_by("pk"):
+    """With the latest attempt on the skill or, where work on other skills tipped it over, the latest of all."""
+    criterion = criterion_of(student.course)
+    mastered = _mastered(after, criterion)
+    if not (attempts and mastered):
+        return
+    for skill in Skill.objects.filter(pk__in=mastered.keys() - _mastered(before, criterion).keys()).order_by("pk"):
         problems = set(skill.problems.filter(pk__in={a.problem_id for a in attempts}).values_list("pk", flat=True))
-        if attempt := next((a for a in reversed(attempts) if a.problem_id in problems), None):
-            signals.skill_mastered.send_robust(
-                Student, student=student, skill=skill, mastery=mastered[skill.pk], attempt=attempt
-            )
+        attempt = next((a for a in reversed(attempts) if a.problem_id in problems), attempts[-1])
+        signals.skill_mastered.send_robust(Student, student=student, skill=skill, attempt=attempt, **mastered[skill.pk])

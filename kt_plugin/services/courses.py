@@ -8,11 +8,14 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from kt_plugin import limits
-from kt_plugin.errors import Conflict
+from kt_plugin.errors import Conflict, InvalidInput
 from kt_plugin.models import Attempt, Course, Curriculum, Problem, Skill, sql
 from kt_plugin.models.changes import log_changed
-from kt_plugin.models.fields import clean_key, clean_text
+from kt_plugin.models.fields import clean_key, clean_number, clean_text
 from kt_plugin.services.content import ProblemKey, ensure_problems, read_tags
+from kt_plugin.services.edits import edit
+
+CLOSE_BELOW_MASTERED = 0.2
 
 
 def ensure_curriculum(key: Any) -> Curriculum:
@@ -60,6 +63,27 @@ def set_archived(course: Course, archived: bool) -> None:
     """An archived course leaves the lists. Its records stay, and still count as evidence for its curriculum."""
     course.archived = archived
     course.save(update_fields=["archived"])
+
+
+def set_criterion(course: Course, mastered_from: Any, close_from: Any = None) -> None:
+    """Close starts 0.20 below Mastered unless it is given. With neither, the site's criterion holds again."""
+    if mastered_from is not None:
+        mastered_from = _clean_threshold(mastered_from, "mastered_from", limits.MASTERED_PERCENTS)
+        close_from = mastered_from - CLOSE_BELOW_MASTERED if close_from is None else close_from
+        close_from = _clean_threshold(close_from, "close_from", limits.CLOSE_PERCENTS)
+        if close_from >= mastered_from:
+            raise InvalidInput(_("Close must start below Mastered."), "close_from")
+    elif close_from is not None:
+        raise InvalidInput(_("Give mastered_from too."), "mastered_from")
+    edit(course, {"mastered_from": mastered_from, "close_from": close_from})
+
+
+def _clean_threshold(value: Any, field: str, percents: range) -> float:
+    share = clean_number(value, field, 0, 1)
+    if not limits.is_among(share, percents):
+        message = _("%(field)s must be from %(low).2f to %(high).2f, in steps of 0.05.")
+        raise InvalidInput(message % {"field": field, "low": percents[0] / 100, "high": percents[-1] / 100}, field)
+    return round(share, 2)
 
 
 def move_course(course: Course, curriculum: Curriculum) -> None:

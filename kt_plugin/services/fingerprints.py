@@ -32,6 +32,7 @@ def fingerprint(curriculum: int) -> str:
         count=Count("pk"),
         ids=Sum("pk"),
         right=Sum("pk", filter=Q(correct=True)),
+        scores=Sum(weight * Cast(F("score") * 1_000_000, BigIntegerField()), output_field=BigIntegerField()),
         times=Sum(weight * (Seconds("timestamp") % 100_003), output_field=BigIntegerField()),
         **{f"{name}s": Sum(weight * Cast(name, BigIntegerField()), output_field=BigIntegerField()) for name in columns},
     )

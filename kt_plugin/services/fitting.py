@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kt_plugin.engine.model import DamagedModel
+from kt_plugin.engine.storage import DamagedModel
 from kt_plugin.engine.training import fit
 from kt_plugin.models import Curriculum, ModelVersion, RunOutcome, Student
 from kt_plugin.models.log import catalog_for, read_answers

@@ -11,6 +11,7 @@ from kt_plugin.engine.replay import advance
 from kt_plugin.engine.state import State
 from kt_plugin.models import Attempt, Pending, Student, sql
 from kt_plugin.models.log import as_answers, catalog_for, read_stored
+from kt_plugin.models.states import TOO_LONG_FOR_PLAIN, in_this_layout
 from kt_plugin.models.versions import load_model
 from kt_plugin.services import states, workers
 from kt_plugin.services.announcements import announce
@@ -20,8 +21,6 @@ CHUNK_STUDENTS = 250
 CHUNK_ATTEMPTS = 40_000
 # A replay of more answers than this goes to a worker, where there is one.
 LONG_REPLAY = 2000
-# With no worker, a web process loads the compiler only for a replay that would take seconds without it.
-TOO_LONG_FOR_PLAIN = 50_000
 
 
 def log_sizes(students: Iterable[int]) -> dict[int, int]:
@@ -47,13 +46,14 @@ def chunks(sizes: dict[int, int]) -> Iterator[list[int]]:
 
 
 def behind(students: QuerySet[Student]) -> QuerySet[Student]:
-    """Those whose state is known not to be a replay of their log under the active model."""
+    """Those whose state is known not to be a replay of their log under the active model, in today's layout."""
     attempts = Attempt.objects.filter(student=OuterRef("pk"))
     return students.filter(
         Q(state__stale=True)
         | Q(state__epoch__lt=F("course__curriculum__epoch"))
         | Exists(attempts.filter(pending__gt=Pending.NO))
         | Q(Exists(attempts), state=None)
+        | Q(~Q(in_this_layout("state")), state__isnull=False)
     )
 
 

@@ -7,9 +7,10 @@ from collections.abc import Collection
 import numpy as np
 
 from kt_plugin.engine.replay import advance
-from kt_plugin.engine.state import State
+from kt_plugin.engine.state import State, UnreadableState
 from kt_plugin.models import Attempt, Pending, sql
 from kt_plugin.models.log import as_answers, read_pending
+from kt_plugin.models.states import unpack_state
 from kt_plugin.models.versions import load_model
 from kt_plugin.services import rebuilding, states
 from kt_plugin.services.announcements import announce
@@ -58,9 +59,9 @@ def _state_before(pending: np.ndarray, row: Locked) -> State | None:
     if row.stale or (pending["pending"] != Pending.LIVE).any():
         return None
     try:
-        state = State.from_bytes(bytes(row.memory)) if row.memory else State.empty()
-    except ValueError:
-        logger.exception("The state of student %s is damaged, and will be replayed.", row.student)
+        state = unpack_state(row.memory)
+    except UnreadableState as error:
+        logger.info("Student %s will be replayed. %s", row.student, error)
         return None
     return state if state.can_append(as_answers(pending)) else None
 

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.db.models import Exists, OuterRef
 
+from kt_plugin.engine.marks import is_error
 from kt_plugin.engine.replay import RUSHED_FLAG, SLIP_FLAG, Replay
+from kt_plugin.engine.state import pack_progress
 from kt_plugin.models import Attempt, ErrorScore, Flag, FlagKind, Pending, Student, StudentState, sql
 
 FLAG_KINDS = {SLIP_FLAG: FlagKind.SLIP.value, RUSHED_FLAG: FlagKind.RUSHED.value}
@@ -92,11 +94,12 @@ def _nullable(values: Any) -> Any:
 def _write_states(scored: Scored) -> None:
     sql.execute_many(
         """UPDATE kt_plugin_studentstate SET revision = revision + 1, stale = %s, version_id = %s, epoch = %s,
-        attempts = %s, right_answers = %s, last_time = %s, progress = %s, memory = %s WHERE student_id = %s""",
+        attempts = %s, right_answers = %s, errors = %s, total_score = %s, last_time = %s, progress = %s, memory = %s
+        WHERE student_id = %s""",
         [
             (
-                *(False, scored.version, scored.epoch, int(state.attempts), int(state.right)),
-                *(_nullable(state.last_time), state.progress().tobytes(), state.to_bytes(), student),
+                *(False, scored.version, scored.epoch, state.attempts, state.right, state.errors, state.total_score),
+                *(_nullable(state.last_time), pack_progress(state.progress()), state.to_bytes(), student),
             )
             for student, state in scored.replay.states.items()
         ],
@@ -119,7 +122,7 @@ def _write_attempts(stored: np.ndarray, trace: np.ndarray) -> None:
 
 
 def _write_error_scores(stored: np.ndarray, replay: Replay) -> None:
-    errors = ~stored["correct"] & ~replay.trace["retry"]
+    errors = is_error(stored["score"]) & ~replay.trace["retry"]
     slips = dict(replay.slips[["id", "contextual_slip"]].tolist())
     scores = (_nullable(replay.trace[name][errors]) for name in ("ml_slip", "bkfc"))
     rows = [(pk, slips.pop(pk, None), *rest) for pk, *rest in zip(stored["id"][errors].tolist(), *scores, strict=True)]

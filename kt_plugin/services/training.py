@@ -4,7 +4,7 @@ from django.db.models import F, Max, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from kt_plugin.engine.model import DamagedModel
+from kt_plugin.engine.storage import DamagedModel
 from kt_plugin.models import Attempt, Curriculum, RunOutcome, RunStatus, Student, TrainingRun, sql
 from kt_plugin.models.versions import load_model
 from kt_plugin.services import leases, rebuilding, versions, workers

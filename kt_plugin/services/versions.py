@@ -4,7 +4,7 @@ from django.db.models import Exists, F, OuterRef
 
 from kt_plugin import signals
 from kt_plugin.conf import options
-from kt_plugin.engine.model import DamagedModel
+from kt_plugin.engine.storage import DamagedModel
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Curriculum, ModelVersion, Student, StudentState, sql
 from kt_plugin.models.versions import load_model

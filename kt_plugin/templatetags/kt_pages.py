@@ -9,12 +9,14 @@ from kt_plugin.admin import charts, wording
 from kt_plugin.admin.navigation import TABS, Tab, current_tab
 from kt_plugin.admin.pages import page_url
 from kt_plugin.reports.classroom import still_updating
-from kt_plugin.reports.mastery import untested_versions
+from kt_plugin.reports.mastery import lacks_proficiency, untested_versions
 
 register = template.Library()
 
-for name in ("percent", "chance", "mastery", "points", "reason", "duration"):
+for name in ("percent", "chance", "estimate", "points", "evidence", "reason", "duration"):
     register.filter(f"kt_{name}", getattr(wording, name))
+for name in ("counts", "with_range"):
+    register.simple_tag(getattr(wording, name), name=f"kt_{name}")
 for name in ("status_bar", "share_bar", "push_bar", "key_mark"):
     register.simple_tag(getattr(charts, name), name=f"kt_{name}")
 
@@ -56,6 +58,7 @@ def kt_caveats(context: Any) -> dict[str, Any]:
     return {
         "untrained": version is None,
         "provisional": version in untested_versions([version]),
+        "lacks_proficiency": lacks_proficiency(version),
         "updating": still_updating(course),
         "health": kt_url(context, "health", course.pk),
     }

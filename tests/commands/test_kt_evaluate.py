@@ -23,11 +23,26 @@ def test_the_table_compares_every_model_over_five_folds(log):
     lines = run("kt_evaluate", log).splitlines()
     assert [line.split()[0] for line in lines[1:7]] == ["bkt", "pfa", "eikt", "blend", "irt", "ikt"]
     assert lines[1].count("±") == 4
-    assert lines[8:] == [
+    assert lines[8:11] == [
         "Attempts scored: 300. Students: 10.",
         "Figures are the mean ± standard deviation over 5 folds of students.",
         f"Not scored (retry): {len(pd.read_csv(log)) - 300}.",
     ]
+
+
+def test_statuses_are_tested_beside_the_share_right_and_bkt(log):
+    measures = json.loads(run("kt_evaluate", log, "--models=blend", "--json"))["statuses"]
+    assert list(measures) == ["proficiency", "share_right", "mastery"]
+    for line, (name, figures) in zip(
+        run("kt_evaluate", log, "--models=blend").splitlines()[-3:], measures.items(), strict=True
+    ):
+        assert line.split()[:3] == [name, f"{figures['auc']:.4f}", f"{figures['mastered']:.0%}"]
+    assert json.loads(run("kt_evaluate", log, "--models=bkt", "--json"))["statuses"] == {}
+
+
+def test_a_log_too_short_to_test_statuses_says_so(tmp_path):
+    simulate(students=10, skills=3, answers_per_skill=3).log.to_csv(tmp_path / "log.csv", index=False)
+    assert "Statuses are not tested" in run("kt_evaluate", tmp_path / "log.csv", "--models=blend")
 
 
 def test_json_is_alone_on_standard_output_and_agrees_with_the_saved_predictions(log, tmp_path):

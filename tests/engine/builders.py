@@ -14,11 +14,11 @@ UNSTATED = {"student": 1, "problem": 1, "time": np.nan, "duration": np.nan, "att
 
 
 def answers_of(correct, **columns):
-    """Answers in order of arrival. `correct` is a text of 1s and 0s; any other column is one value or a list."""
+    """Answers in order of arrival. `correct` is 1s and 0s, or scores; any other column is one value or a list."""
     answers = np.zeros(len(correct), ANSWER)
     for name, values in {**UNSTATED, "id": np.arange(len(correct)), **columns}.items():
         answers[name] = values
-    answers["correct"] = [int(mark) for mark in correct]
+    answers["score"] = [float(mark) for mark in correct]
     return answers
 
 
@@ -57,7 +57,7 @@ MIXED_FACTS = [
 MIXED = Catalog.of(MIXED_FACTS)
 
 
-def mixed_log(seed, students=4, length=40):
+def mixed_log(seed, students=4, length=40, partial_share=0.0):
     """A log on MIXED with some of everything: retries, hints, breaks, haste, and unknown times and durations."""
     random, size = np.random.default_rng(seed), students * length
     student, problem = random.permutation(np.arange(size) % students), random.integers(0, 30, size)
@@ -65,9 +65,10 @@ def mixed_log(seed, students=4, length=40):
     log_odds = 0.5 + random.normal(size=students)[student] + np.sin(problem) - 3 * hasty
     duration = random.lognormal(np.where(hasty, 1, 3.4), 0.3)
     pauses = random.choice([0, 40, 5000, 3 * DAY], size, p=[0.1, 0.6, 0.2, 0.1]) / students
+    partial = np.random.default_rng(seed).random((2, size))
     return in_order(
         answers_of(
-            random.logistic(size=size) < log_odds,
+            np.where(partial[0] < partial_share, partial[1], random.logistic(size=size) < log_odds),
             student=student,
             problem=problem,
             time=np.where(random.random(size) < 0.1, np.nan, 1.7e9 + pauses.cumsum()),

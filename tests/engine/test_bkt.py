@@ -7,7 +7,8 @@ from kt_plugin.engine import bkt
 from kt_plugin.engine.fitting.bkt import DEFAULTS, HIGHEST, LOWEST, histories
 from kt_plugin.engine.fitting.evidence import Evidence
 from kt_plugin.engine.model import BKT_FIELDS
-from kt_plugin.engine.replay import advance, learning_curve, mastery_history
+from kt_plugin.engine.replay import advance, history, learning_curve
+from kt_plugin.engine.state import ESTIMATES
 
 from .builders import MIXED, answers_of, catalog_of, mixed_log, mixed_model, model_of
 
@@ -41,8 +42,8 @@ def assert_believable(skill):
 
 def test_equations_1_to_3_by_hand():
     assert bkt.chance_right(0.3, SKILL) == pytest.approx(0.27 + 0.175)
-    assert bkt.known_if_right(0.3, SKILL) == pytest.approx(0.27 / 0.445)
-    assert bkt.known_if_wrong(0.3, SKILL) == pytest.approx(0.03 / 0.555)
+    assert bkt.known_given(0.3, 1, SKILL) == pytest.approx(0.27 / 0.445)
+    assert bkt.known_given(0.3, 0, SKILL) == pytest.approx(0.03 / 0.555)
     assert bkt.after_learning(0.5, SKILL) == pytest.approx(0.6)
 
 
@@ -118,14 +119,14 @@ def test_em_never_lowers_the_posterior():
     assert path[-1] > path[0] + 1
 
 
-def test_mastery_history_is_the_state_after_each_attempt():
-    answers, model = mixed_log(3, students=1), mixed_model()
-    history = mastery_history(model, MIXED, answers)
+def test_history_is_the_state_after_each_attempt():
+    answers, model = mixed_log(3, students=1, partial_share=0.2), mixed_model()
+    steps = history(model, MIXED, answers)
     retry = advance(model, MIXED, answers).trace["retry"]
-    assert set(history["index"]) == set(np.flatnonzero(~retry & (answers["problem"] != 0)))
-    for index, skill, mastery in history.tolist():
+    assert set(steps["index"]) == set(np.flatnonzero(~retry & (answers["problem"] != 0)))
+    for index, skill, *estimates in steps.tolist():
         progress = advance(model, MIXED, answers[: index + 1]).states[0].progress()
-        assert progress["mastery"][progress["skill"] == skill] == pytest.approx([mastery])
+        assert progress[progress["skill"] == skill][list(ESTIMATES)].item() == pytest.approx(estimates)
 
 
 def test_a_learning_curve_averages_the_students_who_reached_each_opportunity():

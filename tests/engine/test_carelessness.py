@@ -77,7 +77,7 @@ def test_an_error_is_no_slip_if_the_problem_has_a_new_skill_or_none(skills):
         ({"duration": 0}, SLIP_FLAG),
         ({"duration": NAN}, SLIP_FLAG),
         ({"problem": 500}, SLIP_FLAG),
-        ({"correct": True}, 0),
+        ({"score": True}, 0),
         ({"attempt_number": 2}, 0),
     ],
     ids=str,
@@ -108,7 +108,7 @@ def test_a_quick_problem_among_slow_ones_makes_nobody_rushed():
 
 def test_a_log_without_durations_has_slips_and_no_scores_that_need_time():
     answers = mixed_log(0, students=40)
-    model = fit(MIXED, answers_of(answers["correct"], student=answers["student"], problem=answers["problem"]))
+    model = fit(MIXED, answers_of(answers["score"], student=answers["student"], problem=answers["problem"]))
     trace = advance(model, MIXED, answers).trace
     assert not model.has_durations
     assert set(trace["flag"]) == {0, SLIP_FLAG}

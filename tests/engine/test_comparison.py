@@ -15,7 +15,7 @@ def attempts(correct, problems=None):
     """From [student][answer] marks, on problems 0 to 5 in turn."""
     correct = np.array(correct, bool)
     log = np.zeros(correct.size, ANSWER)
-    log["id"], log["time"], log["correct"] = np.arange(correct.size), np.nan, correct.ravel()
+    log["id"], log["time"], log["score"] = np.arange(correct.size), np.nan, correct.ravel()
     log["student"], turn = np.divmod(log["id"], correct.shape[1])
     log["problem"] = turn % 6 if problems is None else problems
     return log
@@ -30,7 +30,7 @@ def rasch_log():
 def test_irt_is_a_ridge_regression_on_students_problems_and_skills(rasch_log):
     problem, student = rasch_log["problem"], rasch_log["student"]
     design = np.column_stack([np.ones(len(problem)), np.eye(7)[problem], np.eye(3)[problem % 2], np.eye(60)[student]])
-    expected = LogisticRegression(fit_intercept=False, tol=1e-8).fit(design, rasch_log["correct"]).coef_[0]
+    expected = LogisticRegression(fit_intercept=False, tol=1e-8).fit(design, rasch_log["score"]).coef_[0]
     assert Irt.fit(CATALOG, rasch_log).weights == pytest.approx(expected[:11], abs=0.005)
 
 

@@ -5,6 +5,7 @@ from kt_plugin.engine.log import Catalog, ProblemFacts
 from kt_plugin.engine.memory import REMEMBERED_ANSWERS
 from kt_plugin.engine.model import Model
 from kt_plugin.engine.replay import advance
+from kt_plugin.engine.state import PROGRESS
 from kt_plugin.engine.training import evidence
 
 from .builders import MIXED, answers_of, assert_same_records, catalog_of, mixed_log
@@ -40,7 +41,9 @@ def test_retries_are_not_scored_and_move_no_mastery():
     assert np.isnan(retries["probability"]).all()
     assert not retries["flag"].any()
     attempts["attempt_number"] = 1
-    assert_same_records(replay.states[0].progress(), advance(Model.default(), MIXED, attempts).states[0].progress())
+    evidence = [name for name in PROGRESS.names if not name.startswith("failed_")]
+    without = advance(Model.default(), MIXED, attempts).states[0]
+    assert_same_records(replay.states[0].progress()[evidence], without.progress()[evidence])
 
 
 @pytest.mark.parametrize(("between", "retry"), [(REMEMBERED_ANSWERS - 1, True), (REMEMBERED_ANSWERS, False)])
@@ -64,4 +67,5 @@ def test_hundreds_of_attempts_at_one_problem_overflow_no_count():
     answers = answers_of("1" * 300)
     plain, compiled = (advance(Model.default(), CATALOG, answers, compiled=mode) for mode in (False, True))
     assert plain.states == compiled.states
-    assert plain.states[1].progress()[["attempts", "first", "recent"]].tolist() == [(300, 0xFFFF, 0xFFFF)]
+    (progress,) = plain.states[1].progress()
+    assert (progress["attempts"], {*progress["first_marks"], *progress["recent_marks"]}) == (300, {100})

@@ -32,3 +32,13 @@ def test_undefined_scores_are_none():
 
 def test_a_certain_miss_costs_a_finite_loss():
     assert np.isfinite(log_losses([1, 0], [0.0, 1.0])).all()
+
+
+def test_a_score_counts_as_that_share_of_a_right_answer():
+    marks, chance = np.random.default_rng(0).integers(0, 5, (2, 200)) / 4
+    doubled = {
+        "y_true": np.repeat([1, 0], 200),
+        "y_score": np.tile(chance, 2),
+        "sample_weight": np.r_[marks, 1 - marks],
+    }
+    assert scores(marks, chance)["auc"] == pytest.approx(roc_auc_score(**doubled))

@@ -1,5 +1,7 @@
 """Properties of the one step, on logs with some of everything."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,10 @@ from kt_plugin.engine.model import Model
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.state import State
 
-from .builders import MIXED, assert_same_records, mixed_log, mixed_model
+from . import builders
+from .builders import MIXED, assert_same_records, mixed_model
+
+mixed_log = partial(builders.mixed_log, partial_share=0.2)
 
 PREDICTIONS = ["probability", "bkt", "pfa", "eikt", "mastery"]
 
@@ -48,7 +53,7 @@ def test_how_an_answer_went_changes_no_prediction_for_it_before_it_or_for_anothe
     before = advance(model, MIXED, answers).trace
     for row in np.random.default_rng(seed).choice(np.flatnonzero(~before["retry"][:25]), 3):
         changed = answers.copy()
-        changed["correct"][row], changed["duration"][row], changed["hints"][row] = ~answers["correct"][row], 2, 5
+        changed["score"][row], changed["duration"][row], changed["hints"][row] = answers["score"][row] < 0.5, 2, 5
         after = advance(model, MIXED, changed).trace
         later = (answers["student"] == answers["student"][row]) & (np.arange(len(answers)) > row)
         assert_same_records(before[PREDICTIONS][~later], after[PREDICTIONS][~later], tolerance=1e-12)
@@ -62,7 +67,7 @@ def test_every_attempt_gets_probabilities_and_only_errors_get_scores(make, seed)
     attempts = trace[~trace["retry"]]
     for name in ("probability", "bkt", "pfa", "eikt"):
         assert ((attempts[name] > 0) & (attempts[name] < 1)).all()
-    others = trace[answers["correct"] | trace["retry"]]
+    others = trace[(answers["score"] > 0.5) | trace["retry"]]
     assert np.isnan([others["known"], others["bkfc"], others["ml_slip"]]).all()
     assert not others["flag"].any()
     assert np.isnan(trace["mastery"][answers["problem"] == 0]).all()

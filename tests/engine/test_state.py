@@ -23,8 +23,10 @@ def test_a_newcomer_has_nothing_to_show():
 
 def test_progress_has_a_row_for_each_practised_skill_and_none_for_untagged_problems():
     state = state_after(answers_of("11001", problem=[1, 1, 2, 1, 3], time=[1, 2, 3, 4, 5]))
-    columns = ["skill", "attempts", "right", "last_time", "first", "recent"]
-    assert state.progress()[columns].tolist() == [(4, 1, 0, 3, 0b0, 0b0), (9, 3, 2, 4, 0b011, 0b110)]
+    columns = ["skill", "attempts", "right", "last_time"]
+    assert state.progress()[columns].tolist() == [(4, 1, 0, 3), (9, 3, 2, 4)]
+    assert state.progress()["first_marks"][1, :3].tolist() == [100, 100, 0]
+    assert state.progress()["recent_marks"][1, :3].tolist() == [0, 100, 100]
     assert (state.attempts, state.right, state.last_time) == (5, 3, 5)
 
 

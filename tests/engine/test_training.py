@@ -5,7 +5,7 @@ from kt_plugin.engine.fitting import network
 from kt_plugin.engine.log import Catalog, in_order
 from kt_plugin.engine.metrics import scores
 from kt_plugin.engine.model import BKT_FIELDS, Model
-from kt_plugin.engine.predict import predict_typical
+from kt_plugin.engine.predict import predict, predict_typical
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.simulate import simulate
 from kt_plugin.engine.state import State
@@ -27,7 +27,7 @@ from .test_bkt import assert_believable
 
 def loss(model, catalog, answers):
     trace = advance(model, catalog, answers, compiled=True).trace
-    return scores(answers["correct"][~trace["retry"]], trace["probability"][~trace["retry"]])["log_loss"]
+    return scores(answers["score"][~trace["retry"]], trace["probability"][~trace["retry"]])["log_loss"]
 
 
 def test_the_simulators_parameters_are_recovered():
@@ -193,3 +193,17 @@ def test_the_network_learns_what_no_straight_line_can(monkeypatch):
     with_network = loss(fit(catalog, log(0)), catalog, log(1))
     monkeypatch.setattr(network, "FEWEST_ATTEMPTS", 10**9)
     assert with_network < loss(fit(catalog, log(0)), catalog, log(1)) - 0.1
+
+
+def test_double_submits_teach_nothing_about_a_problem_met_long_ago():
+    random, problem = np.random.default_rng(0), np.tile(np.arange(60), 120)
+    once = answers_of(
+        random.random(7200) < 0.6, student=np.arange(120).repeat(60), problem=problem, time=30.0 * problem
+    )
+    answers = once.repeat(np.where(random.random(7200) < 0.004, 2, 1))
+    answers["id"] = np.arange(len(answers))
+    catalog = catalog_of({problem: [problem // 10] for problem in range(60)})
+    model = fit(catalog, answers)
+    states = list(advance(model, catalog, answers, compiled=True).states.values())
+    chances = predict(model, catalog, states, range(50), 100 * DAY).probability
+    assert 0.1 < chances.min() < chances.max() < 0.95

@@ -95,7 +95,10 @@ def test_final_mastery_is_where_the_next_answer_starts(model):
     )
     final = offline.mastery(model, log[:3])
     assert final.index.tolist() == [("a", "skill-01"), ("b", "skill-02")]
-    assert final.loc["b", "skill-02"].tolist() == pytest.approx([offline.trace(model, log)["mastery"][3], 2, 1])
+    row = final.loc["b", "skill-02"]
+    assert row["mastery"] == pytest.approx(offline.trace(model, log)["mastery"][3])
+    assert row[["attempts", "right", "mean_score", "status", "stuck"]].tolist() == [2, 1, 0.5, "too_early", False]
+    assert 0 < row["proficiency_low"] < row["proficiency"] < row["proficiency_high"] < 1
 
 
 def test_a_problem_keeps_the_first_skills_that_it_arrives_with():

@@ -23,7 +23,7 @@ VIEWS = {
     "grid": ["?hide=1"],
     "flags": ["?show=confirmed"],
     "problems": ["?titles=1"],
-    "parameters": ["?part=tan&feature=skill", "?part=bkfc"],
+    "parameters": ["?part=tan&feature=skill", "?part=bkfc", "?part=proficiency"],
     "summary": ["?flags=1"],
     "manage_student": ["?q=1"],
 }

@@ -32,7 +32,8 @@ def names(rows):
 
 def test_the_overview_ranks_skills_and_puts_the_stuck_student_first(teacher, room):
     said = teacher.reads()
-    assert "divide 3 of 3 need help add 1 of 3 needs help" in said
+    ranked = re.sub(r"Class proficiency \S+ \S+ ", "", said)
+    assert "divide 3 of 3 need help add 1 of 3 needs help, and 1 more leans that way" in ranked
     assert "Ben Stuck divide: 2 of 10 right, the last 8 wrong Cat needs help on 2 skills" in said
     assert "Not started Dev Gone quiet Ann 9 last answer Jan. 31, 2026" in said
     assert names(teacher.downloads("students/?show=help&csv")) == ["Ben", "Cat", "Ann 10"]
@@ -59,8 +60,8 @@ def test_a_grid_of_many_skills_keeps_the_evidence_in_view(teacher):
     assert teacher.reads("grid/").count("! 1/3") == 11
 
 
-def test_a_good_status_on_a_poor_record_is_worth_checking(teacher, settings):
-    settings.KT_PLUGIN = {**getattr(settings, "KT_PLUGIN", {}), "CLOSE_AT": 0.3}
+def test_a_good_status_on_a_poor_record_is_worth_checking(teacher):
+    api.set_criterion(course="c", mastered_from=0.8, close_from=0.3)
     answer("001", student="Ann"), answer("011", student="Ben")
     said = teacher.reads(f"skills/{Skill.objects.get().pk}/")
     assert "Close 2 students Ann 1 of 3 right, so worth checking Ben 2 of 3 right Is" in said
@@ -69,7 +70,7 @@ def test_a_good_status_on_a_poor_record_is_worth_checking(teacher, settings):
 
 def test_an_inactive_student_leaves_the_rankings(teacher, room):
     teacher.posts(f"students/{teacher.student('Ben').pk}/active/", active="0")
-    assert "divide 2 of 2 need help" in teacher.reads()
+    assert re.search(r"divide Class proficiency \S+ \S+ 2 of 2 need help", teacher.reads())
     assert "Ben" not in teacher.reads("grid/")
     assert names(teacher.downloads("students/?show=inactive&csv")) == ["Ben"]
 
@@ -82,7 +83,8 @@ def test_the_grid_tells_too_early_and_not_started_from_weak(teacher, room):
         ("Cat", "Needs help", "Needs help"),
         ("Dev", "Not started", "Not started"),
     ]
-    assert "Ann 9 … 0/1 · Ann 10 ✓ 99% 5/5 !" in teacher.reads("grid/")
+    proficiency = api.mastery(course="c", student="Ann 10")["add"].proficiency
+    assert f"Ann 9 …↘ 0/1 · Ann 10 ✓ {int(100 * proficiency)}% 5/5 !" in teacher.reads("grid/")
 
 
 def test_the_grid_sorts_searches_and_hides_names(teacher, room):
@@ -95,11 +97,11 @@ def test_the_grid_sorts_searches_and_hides_names(teacher, room):
 
 def test_one_more_answer_moves_the_grid(teacher):
     answer("001")
-    before = api.mastery(course="c", student="s")["add"].mastery
-    assert f"mastery {int(100 * before)}%, 1 of 3 right" in teacher.html("grid/")
+    before = api.mastery(course="c", student="s")["add"].proficiency
+    assert f"proficiency {int(100 * before)}%, 1 of 3 right" in teacher.html("grid/")
     answer("1", start=3)
-    after = api.mastery(course="c", student="s")["add"].mastery
-    assert f"mastery {int(100 * after)}%, 2 of 4 right" in teacher.html("grid/")
+    after = api.mastery(course="c", student="s")["add"].proficiency
+    assert f"proficiency {int(100 * after)}%, 2 of 4 right" in teacher.html("grid/")
 
 
 def test_a_skill_groups_students_and_draws_their_curve(teacher, room):
@@ -126,7 +128,7 @@ def test_a_state_that_holds_a_deleted_skill_is_still_shown(teacher, room):
     kept = list(StudentState.objects.all())
     Skill.objects.get(key="add").delete()
     StudentState.objects.bulk_update(kept, ["progress"])
-    assert "divide 3 of 3 need help" in teacher.reads()
+    assert re.search(r"divide Class proficiency \S+ \S+ 3 of 3 need help", teacher.reads())
     assert "Needs help" in teacher.reads(f"students/{teacher.student('Cat').pk}/")
 
 

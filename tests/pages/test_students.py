@@ -11,10 +11,11 @@ from tests.classes import answer, assert_equals_replay
 
 def test_the_chart_marks_right_wrong_and_flagged_answers(teacher):
     answer("01111110")
+    api.record_attempt(course="c", student="s", problem="essay", skills=["add"], score=0.7)
     markup = teacher.html(f"students/{teacher.student('s').pk}/answers/?skill={Skill.objects.get().pk}")
     chart = markup.partition("kt-plot")[2].partition("</svg>")[0]
     marks = {shape: path.count("M") for shape, path in re.findall(r'<path class="kt-(\w+)" d="([^"]*)"', chart)}
-    assert marks == {"right": 6, "wrong": 1, "flagged": 1}
+    assert marks == {"right": 6, "partial": 1, "wrong": 1, "flagged": 1}
 
 
 def test_the_chart_leaves_out_retries_even_before_a_replay_has_marked_them(teacher):
@@ -37,15 +38,16 @@ def test_suggestions_show_their_chance_and_reasons_that_add_up_to_it(teacher):
         r"(\d+)% chance of getting it right.*?average student (\d+)%(.*?)\. ", said
     ).groups()
     assert int(chance) == round(100 * best.prediction.probability)
-    assert abs(int(start) + sum(map(int, re.findall(r"[+-]\d+", reasons))) - int(chance)) <= 3
+    assert int(start) + sum(map(int, re.findall(r"[+-]\d+", reasons))) == int(chance)
 
 
-def test_an_answer_or_two_gives_no_figure_and_no_chart(teacher):
+def test_an_answer_or_two_gives_a_leaning_and_no_chart(teacher):
     answer("00")
     page = f"students/{teacher.student('s').pk}/"
     for markup in map(teacher.html, (page, f"{page}answers/?skill={Skill.objects.get().pk}")):
         assert "Too early to say" in markup
-        assert "Mastery after" not in markup
+        assert "0 of 2 right; leaning towards Needs help" in markup
+        assert "Proficiency after" not in markup
 
 
 def test_unknown_times_are_not_shown(teacher):

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from kt_plugin import api
 from kt_plugin.models import Problem, Skill
 from kt_plugin.rest import limits
-from tests.classes import answer, export, simulated_course
+from tests.classes import answer, export, mark, simulated_course
 from tests.rest.conftest import Caller, faults
 
 
@@ -148,3 +148,39 @@ def test_lists_take_no_more_queries_for_a_larger_class(instructor):
                 assert caller.get(path, course=key)["results"]
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_proficiency_is_served_with_the_answer_the_list_and_the_history(teacher):
+    for number in range(4):
+        sent = {"course": "c", "student": "s", "problem": f"q{number}", "skills": ["add"], "score": 0.9}
+        (after,) = teacher.post("attempts/", sent)["mastery"]
+    expected, last = (
+        api.mastery(course="c", student="s")["add"],
+        teacher.rows("mastery/history/", course="c", student="s")[-1],
+    )
+    assert teacher.rows("mastery/", status="mastered") == [{**after, "course": "c"}]
+    assert (after["mean_score"], after["stuck"], last["score"], last["correct"]) == (0.9, False, 0.9, False)
+    for name in ("proficiency", "proficiency_low", "proficiency_high", "mastery"):
+        assert after[name] == last[name] == getattr(expected, name)
+
+
+def test_a_rounding_error_past_full_marks_is_full_marks(teacher):
+    assert teacher.post("attempts/", {"course": "c", "student": "s", "problem": "q", "score": 1 + 2e-16})["correct"]
+
+
+def test_one_list_judges_each_course_by_its_own_criterion(teacher):
+    api.add_instructor(course="lenient", user=teacher.user)
+    (lenient,) = teacher.rows("courses/", course="lenient")
+    assert (lenient["mastered_from"], lenient["close_from"]) == (0.8, 0.6)
+    changed = teacher.patch(f"courses/{lenient['id']}/", {"mastered_from": 0.7})
+    assert (changed["mastered_from"], changed["close_from"]) == (0.7, 0.5)
+    for course in ("c", "lenient"):
+        mark([0.75] * 8, course)
+    assert [(row["course"], row["status"]) for row in teacher.rows("mastery/")] == [
+        ("c", "close"),
+        ("lenient", "mastered"),
+    ]
+    refused = teacher.patch(f"courses/{lenient['id']}/", {"title": "New", "mastered_from": 0.72}, 400)
+    assert faults(refused) == [(None, "mastered_from")]
+    assert teacher.get(f"courses/{lenient['id']}/") == changed
+    assert faults(teacher.patch(f"courses/{lenient['id']}/", {"close_from": 0.3}, 400)) == [(None, "mastered_from")]

@@ -60,7 +60,7 @@ class Term(RuleBasedStateMachine):
         assert Attempt.objects.filter(event_id=answer["event_id"]).count() == 1
 
     @precondition(lambda self: Attempt.objects.exists())
-    @rule(number=PICK, how=st.sampled_from(["regrade", "save", "update", "undate", "delete", "delete many"]))
+    @rule(number=PICK, how=st.sampled_from(["regrade", "save", "update", "rescore", "undate", "delete", "delete many"]))
     def edit(self, number, how):
         attempt = self.pick(Attempt.objects, number)
         rows = Attempt.objects.filter(pk=attempt.pk)
@@ -70,7 +70,9 @@ class Term(RuleBasedStateMachine):
             attempt.timestamp = START
             attempt.save()
         elif how == "update":
-            rows.update(correct=not attempt.correct)
+            rows.update(correct=not attempt.correct, score=None)
+        elif how == "rescore":
+            api.regrade(attempt=attempt, score=number % 10 / 10)
         elif how == "undate":
             rows.update(timestamp=None)
         else:

@@ -9,6 +9,8 @@ from django.db import connection
 from django.utils import timezone
 
 from kt_plugin import api, tasks
+from kt_plugin.engine import proficiency
+from kt_plugin.engine.foresight import Foresight
 from kt_plugin.engine.training import fit
 from kt_plugin.models import Attempt, Curriculum, ModelVersion, Student, StudentState, TrainingRun
 from kt_plugin.models.versions import load_model
@@ -97,6 +99,45 @@ def test_a_candidate_clearly_worse_than_the_current_model_on_unseen_answers_is_r
     assert active_number() == 1
 
 
+def with_proficiency(**weights):
+    def spoil(model):
+        spoilt = np.array([weights.get(name, 0.0) for name in proficiency.NAMES])
+        return dataclasses.replace(model, proficiency=model.proficiency._replace(weights=spoilt))
+
+    return spoil
+
+
+@pytest.mark.parametrize(("weights", "why"), [({"share": np.nan}, "not finite"), ({"share": -2}, "a plain average")])
+def test_a_candidate_with_a_bad_proficiency_is_rejected(weights, why):
+    simulated_course(**LARGE | {"students": 200})
+    with fitting(with_proficiency(**weights)):
+        assert why in run("kt_train")
+    assert last_run().outcome == "rejected"
+
+
+def test_a_proficiency_clearly_worse_than_the_current_one_on_unseen_answers_is_rejected():
+    simulated_course(**LARGE | {"students": 200})
+    run("kt_train")
+    simulated_course("next-year", "c", **LARGE | {"students": 200})
+    with fitting(with_proficiency(share=-2)), mock.patch.object(Foresight, "estimates", as_bad_a_baseline):
+        assert "proficiency was clearly worse than the current one" in run("kt_train")
+    assert active_number() == 1
+
+
+def as_bad_a_baseline(foresight):
+    return dict.fromkeys(("proficiency", "share_right", "mastery"), foresight.rows["proficiency"])
+
+
+def test_a_changed_score_retrains():
+    (attempt,) = answer("0")
+    for score in (0.4, 0.45):
+        run("kt_train")
+        api.regrade(attempt=attempt, score=score)
+        assert api.mastery(course="c", student="s")["add"].mean_score == score
+    run("kt_train")
+    assert active_number() == 3
+
+
 def test_the_held_out_fifth_depends_only_on_the_key():
     held_out = gate.held_out_students({n: f"key {n}" for n in range(5000)})
     assert len(held_out) == pytest.approx(1000, abs=90)
@@ -116,6 +157,7 @@ def test_the_nightly_task_trains_only_curricula_with_new_data():
     "statement",
     [
         "UPDATE kt_plugin_attempt SET correct = NOT correct",
+        "UPDATE kt_plugin_attempt SET score = 0.9 WHERE NOT correct",
         "UPDATE kt_plugin_attempt SET attempt_number = 2 WHERE NOT correct",
         "UPDATE kt_plugin_attempt SET timestamp = '2020-01-01 00:00:00' WHERE NOT correct",
         "DELETE FROM kt_plugin_attempt WHERE correct",

@@ -10,13 +10,14 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from kt_plugin import access
+from kt_plugin import access, limits
 from kt_plugin.admin import listing
 from kt_plugin.admin.forms import ContentForm, NewCourseForm
 from kt_plugin.admin.pages import course_page, page, redirect_to, render
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, sql
 from kt_plugin.models.fields import clean_text
+from kt_plugin.models.status import criterion_of
 from kt_plugin.reports.course_list import facts_of
 from kt_plugin.reports.exports import EXPORTS
 from kt_plugin.services import courses, naming
@@ -79,6 +80,9 @@ def settings(request: HttpRequest, course: Course) -> HttpResponse:
         # A curriculum takes the key of its first course, which may be someone else's.
         "shows_content_key": sees_all or course.curriculum.key == course.key,
         "form": ContentForm(request.user, leaving=course),
+        "criterion": criterion_of(course),
+        "mastered_percents": limits.MASTERED_PERCENTS,
+        "close_percents": limits.CLOSE_PERCENTS,
     }
     return render(request, "kt_plugin/settings.html", context)
 
@@ -93,6 +97,18 @@ def _done(request: HttpRequest, course: Course, message: str) -> HttpResponse:
 def rename(request: HttpRequest, course: Course) -> HttpResponse:
     naming.set_title(course, request.POST.get("title", ""))
     return _done(request, course, _("The title is saved."))
+
+
+@course_page
+@require_POST
+def set_criterion(request: HttpRequest, course: Course) -> HttpResponse:
+    if "reset" in request.POST:
+        courses.set_criterion(course, None)
+    else:
+        percents = (listing.as_id(request.POST.get(name, "")) or 0 for name in ("mastered_from", "close_from"))
+        courses.set_criterion(course, *(percent / 100 for percent in percents))
+    said = _("Skills now count as Mastered from %(mastered)d%%, and as Close from %(close)d%%.")
+    return _done(request, course, said % criterion_of(course)._asdict())
 
 
 @course_page

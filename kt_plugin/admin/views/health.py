@@ -16,6 +16,7 @@ from kt_plugin.admin.pages import course_page, redirect_to, render, require_curr
 from kt_plugin.errors import KTError
 from kt_plugin.models import Course, RunOutcome, TrainingRun, sql
 from kt_plugin.reports.health import is_overdue, live_accuracy
+from kt_plugin.reports.mastery import lacks_proficiency
 from kt_plugin.services import training, versions
 
 logger = logging.getLogger("kt_plugin")
@@ -28,6 +29,11 @@ MODELS = {
     "skill_average": gettext_lazy("Each skill's plain average"),
 }
 MEASURES = ("auc", "rmse", "log_loss", "ece")
+STATUS_MEASURES = {
+    "proficiency": gettext_lazy("Proficiency (the one that pages show)"),
+    "share_right": gettext_lazy("A plain average of marks"),
+    "mastery": gettext_lazy("BKT's mastery"),
+}
 RUNS_SHOWN = 10
 # With fewer live answers, a score is mostly luck.
 ENOUGH_LIVE = 30
@@ -62,11 +68,14 @@ def health(request: HttpRequest, course: Course) -> HttpResponseBase:
     compared = [
         (str(label), scores["models"][name]) for name, label in MODELS.items() if name in scores.get("models", ())
     ]
+    statuses = scores["statuses"] if scores.get("status_cells") else {}
+    foresight = [(str(label), statuses[name]) for name, label in STATUS_MEASURES.items() if name in statuses]
     runs = curriculum.runs.order_by("-pk")
     if listing.wants_csv(request):
         tables = {
             "runs": (_run_row(run, sees_all) for run in runs),
             "models": ({"model": label, **figures} for label, figures in compared),
+            "statuses": ({"measure": label, **figures} for label, figures in foresight),
             "versions": ({"version": v.number, "trained": v.created_at, "auc": _auc(v.scores)} for v in stored),
         }
         name = listing.chosen(request, "csv", tables)
@@ -78,6 +87,8 @@ def health(request: HttpRequest, course: Course) -> HttpResponseBase:
         "active_auc": _auc(scores),
         "versions": [(version, _auc(version.scores)) for version in stored],
         "compared": [(label, [figures[name] for name in MEASURES]) for label, figures in compared],
+        "foresight": foresight,
+        "lacks_proficiency": lacks_proficiency(curriculum.active_version_id),
         "held_out_plot": scores.get("calibration") and charts.calibration(scores["calibration"]),
         "live": live,
         "live_plot": live["attempts"] >= ENOUGH_LIVE and charts.calibration(live["calibration"]),

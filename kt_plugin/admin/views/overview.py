@@ -32,13 +32,16 @@ def overview(request: HttpRequest, course: Course) -> HttpResponse:
         "updating": still_updating(course),
         "latest": max(room.students, key=lambda student: student.last_time or 0, default=None),
         "untagged": problems.untagged(problems.problems_of(course)).count(),
-        "reteach": [(skill, room.skills[skill].title, room.by_skill[skill]) for skill in reteach[:SHOWN]],
+        "reteach": [
+            (skill, room.skills[skill].title, room.by_skill[skill], room.levels[skill]) for skill in reteach[:SHOWN]
+        ],
         "reteach_count": len(reteach),
         "needs": [
             (room.students[place], need, room.skills[need.skill].title, room.by_student[place].needs_help)
             for place, need in needs
         ],
         "need_count": len(in_need),
+        "leaning_count": len(room.leaning_to_help()),
         "absent": [room.students[place] for place in absent[:SHOWN]],
         "absent_count": len(absent),
         "quiet": [room.students[place] for place in quiet[:SHOWN]],

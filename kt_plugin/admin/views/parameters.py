@@ -15,7 +15,12 @@ from kt_plugin.models import Course
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.reports.mastery import skill_names
 
-PARTS = {"bkt": gettext_lazy("BKT and PFA"), "tan": gettext_lazy("EIKT's tree"), "bkfc": gettext_lazy("BKFC")}
+PARTS = {
+    "bkt": gettext_lazy("BKT and PFA"),
+    "tan": gettext_lazy("EIKT's tree"),
+    "bkfc": gettext_lazy("BKFC"),
+    "proficiency": gettext_lazy("Proficiency"),
+}
 FEATURES = {
     "df_profile": gettext_lazy("Difficulty profile"),
     "difficulty": gettext_lazy("Problem easiness"),
@@ -42,6 +47,24 @@ BEHAVIOURS = {
     "input_text": gettext_lazy("The answer is typed"),
     "one_action": gettext_lazy("The problem takes one action"),
     "multiple_gaming": gettext_lazy("Feedback allows repeated guesses"),
+}
+
+PROFICIENCY = {
+    "intercept": gettext_lazy("The starting value"),
+    "early": gettext_lazy("How few answers there are on the skill"),
+    "share": gettext_lazy("The mean mark on the skill"),
+    "long_share": gettext_lazy("The same, after many answers"),
+    "bkt": gettext_lazy("BKT's chance of a right answer"),
+    "skill_ability": gettext_lazy("Ability on the skill, beyond that overall"),
+    "repeats": gettext_lazy("The share of answers to problems met before"),
+    "one_problem": gettext_lazy("Every answer on the skill was to the same problem"),
+    "ability": gettext_lazy("Overall ability"),
+    "early_ability": gettext_lazy("The same, while answers on the skill are few"),
+    "form": gettext_lazy("Recent marks on any skill, beyond those expected"),
+    "new_skill_surplus": gettext_lazy("Marks at the start of skills, beyond an average student's"),
+    "easiness": gettext_lazy("How easy the skill's problems are"),
+    "early_easiness": gettext_lazy("The same, while answers on the skill are few"),
+    "easier_than_met": gettext_lazy("How much easier they are than those answered so far"),
 }
 
 
@@ -89,6 +112,9 @@ def parameters(request: HttpRequest, course: Course) -> HttpResponseBase:
         table = _skill_table(described, titles)
     elif part == "tan":
         table = _tan_table(next(node for node in described["tan"] if node["feature"] == feature), titles)
+    elif part == "proficiency":
+        rows = [([row["feature"], str(PROFICIENCY[row["feature"]])], [row["weight"]]) for row in described[part]]
+        table = Table([_("Feature"), _("Meaning")], [_("Weight")], rows)
     else:
         rows = [([row["feature"], str(BEHAVIOURS[row["feature"]])], [row["coefficient"]]) for row in described["bkfc"]]
         table = Table([_("Feature"), _("Meaning")], [_("Coefficient")], rows)

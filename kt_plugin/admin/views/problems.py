@@ -58,11 +58,12 @@ def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
 
 
 def _csv_rows(course: Course, ids: list[int]) -> Iterator[tuple[Any, ...]]:
-    yield "problem", "problem_title", "skills", "attempts", "right", "share_right", "usual_seconds"
+    yield "problem", "problem_title", "skills", "attempts", "right", "share_right", "usual_seconds", "mean_score"
     for batch in sql.batches(ids):
         for problem, skills, results, usual in report.problem_rows(course, batch):
             tags = limits.SKILL_SEPARATOR.join(skill.key for skill in skills)
-            yield problem.key, problem.title, tags, *results, listing.rounded(results.share), listing.rounded(usual)
+            figures = map(listing.rounded, (results.share, usual, results.mean_score))
+            yield problem.key, problem.title, tags, results.answers, results.right, *figures
 
 
 def _skill_key(request: HttpRequest, course: Course) -> str:

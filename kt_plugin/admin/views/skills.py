@@ -13,7 +13,9 @@ from kt_plugin import access
 from kt_plugin.admin import charts, listing, wording
 from kt_plugin.admin.pages import course_page, redirect_to, render, require_curriculum_change
 from kt_plugin.engine.replay import learning_curve
+from kt_plugin.engine.state import ESTIMATES
 from kt_plugin.models import Course, Skill
+from kt_plugin.models.status import STATUSES, Status
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.reports import problems
 from kt_plugin.reports.carelessness import FlagRate, rates_by_skill
@@ -32,7 +34,9 @@ CURVE_STUDENTS = 3
 def skills(request: HttpRequest, course: Course) -> HttpResponseBase:
     room = Classroom(course)
     rates, tallies = rates_by_skill(course, room.progress), room.by_skill
+    weakest = {skill: place for place, skill in enumerate(room.weakest_first())}
     orders: dict[str, Any] = {
+        "proficiency": lambda skill: weakest.get(skill, len(weakest)),
         "help": lambda skill: (-tallies[skill].needs_help, not tallies[skill].started, tallies[skill].started),
         "name": lambda skill: natural_order(room.skills[skill].title),
         "mastered": lambda skill: -tallies[skill].mastered,
@@ -41,12 +45,15 @@ def skills(request: HttpRequest, course: Course) -> HttpResponseBase:
     sort, wanted = listing.chosen(request, "sort", orders), listing.searched(request).casefold()
     found = [skill for skill, name in room.skills.items() if wanted in name.title.casefold()]
     rows = [
-        (skill, room.skills[skill], tallies[skill], rates.get(skill, FlagRate(0, 0, None)))
+        (skill, room.skills[skill], tallies[skill], rates.get(skill, FlagRate(0, 0, None)), room.levels.get(skill))
         for skill in sorted(found, key=orders[sort])
     ]
     if listing.wants_csv(request):
-        header = ("skill", "skill_title", *Tally._fields, "wrong_answers", "flagged")
-        cells = ((*name, *tally, rate.errors, rate.flagged) for _pk, name, tally, rate in rows)
+        header = ("skill", "skill_title", *Tally._fields, "wrong_answers", "flagged", *ESTIMATES[1:])
+        cells = (
+            (*name, *tally, rate.errors, rate.flagged, *map(listing.rounded, level[:3] if level else [None] * 3))
+            for _pk, name, tally, rate, level in rows
+        )
         return listing.download(course, "skills", [header], cells)
     class_rate = next((rate.class_rate for rate in rates.values()), None)
     context = {"page": listing.paged(request, rows), "sort": sort, "class_rate": class_rate, "room": room}
@@ -65,17 +72,11 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
     for place in room.by_name:
         standing = standings.get(place)
         groups[standing.status.value if standing else wording.NOT_STARTED].append((room.students[place], standing))
+    groups[Status.TOO_EARLY].sort(key=lambda member: STATUSES.index(member[1].leaning))
     if listing.wants_csv(request):
-        header = ("student", "student_name", "status", "mastery", "attempts", "right")
+        header = ("student", "student_name", *listing.STANDING_COLUMNS)
         cells = (
-            (
-                student.key,
-                student.name,
-                status,
-                *((listing.rounded(s.mastery), s.attempts, s.right) if s else (None, 0, 0)),
-            )
-            for status, members in groups.items()
-            for student, s in members
+            (student.key, student.name, *listing.standing_cells(s)) for each in groups.values() for student, s in each
         )
         return listing.download(course, f"skill-{pk}", [header], cells)
 
@@ -88,6 +89,7 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
     context = {
         "skill": record,
         "tally": room.by_skill.get(pk),
+        "level": room.levels.get(pk),
         "groups": [
             (status, page or (members if len(members) <= WHOLE_GROUP else members[:GROUP_SHOWN]), len(members))
             for status, members in groups.items()

@@ -24,6 +24,7 @@ from kt_plugin.services import students as service
 GROUPS: dict[str, tuple[Any, Callable[[Classroom], list[int]]]] = {
     "active": (gettext_lazy("Everyone"), lambda room: room.by_name),
     "help": (gettext_lazy("Need help"), Classroom.needing_help),
+    "leaning": (gettext_lazy("Early signs"), Classroom.leaning_to_help),
     "quiet": (gettext_lazy("Gone quiet"), Classroom.gone_quiet),
     "not_started": (gettext_lazy("Not started"), Classroom.not_started),
     "inactive": (gettext_lazy("Inactive"), lambda room: room.by_name),
@@ -51,9 +52,27 @@ def students(request: HttpRequest, course: Course) -> HttpResponseBase:
     sort = listing.chosen(request, "sort", orders)
     places = sorted(places, key=orders[sort])
     if listing.wants_csv(request):
-        header = ("student", "student_name", *Tally._fields, "attempts", "right", "flagged", "last_answer")
+        header = (
+            "student",
+            "student_name",
+            *Tally._fields,
+            "attempts",
+            "right",
+            "flagged",
+            "last_answer",
+            "mean_score",
+        )
         cells = (
-            (s.key, s.name, *room.by_student[place], s.attempts, s.right, rate(place).flagged, s.last_answer)
+            (
+                s.key,
+                s.name,
+                *room.by_student[place],
+                s.attempts,
+                s.right,
+                rate(place).flagged,
+                s.last_answer,
+                listing.rounded(s.mean_score),
+            )
             for place in places
             for s in [room.students[place]]
         )

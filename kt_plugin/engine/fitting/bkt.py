@@ -1,7 +1,7 @@
 """BKT's four parameters for each skill, by bounded EM from fixed starts.
 
 Students who begin a skill with the same run of right and wrong answers share those nodes of a prefix tree, so each
-pass of EM visits every distinct history once.
+pass of EM visits every distinct history once. Partial credit starts a branch of its own.
 """
 
 import math
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..bkt import likelihood
 from ..compiler import in_threads, piece, runnable
 from ..log import offsets
 from ..model import BKT_FIELDS, SKILL_DEFAULTS
@@ -26,7 +27,7 @@ HALF_A_VOTE = 50
 TRIAL_PASSES, MOST_PASSES, TOLERANCE = 6, 200, 2e-4
 TINY = 1e-200
 
-NODE = np.dtype([("parent", "i4"), ("students", "f4"), ("continuing", "f4"), ("correct", "i4")])
+NODE = np.dtype([("parent", "i4"), ("students", "f4"), ("continuing", "f4"), ("score", "f4")])
 
 
 class Histories(NamedTuple):
@@ -41,8 +42,8 @@ class Histories(NamedTuple):
         return parameters
 
     def log_posterior(self, parameters: np.ndarray, pooled: np.ndarray) -> float:
-        likelihood = runnable(_log_likelihood, self.compiled)(self.nodes, parameters, np.empty(len(self.nodes)))
-        return likelihood + SHRINKAGE @ (pooled * np.log(parameters) + (1 - pooled) * np.log1p(-parameters))
+        fit = runnable(_log_likelihood, self.compiled)(self.nodes, parameters, np.empty(len(self.nodes)))
+        return fit + SHRINKAGE @ (pooled * np.log(parameters) + (1 - pooled) * np.log1p(-parameters))
 
     def best_start(self) -> np.ndarray:
         trials = [self.improve(start, DEFAULTS, TRIAL_PASSES) for start in STARTS]
@@ -65,7 +66,7 @@ def histories(evidence: Evidence, compiled: bool) -> list[Histories]:
     roots = offsets(evidence.by_skill(evidence.by_problem()).astype(np.int64) + 1)
     nodes, children = np.zeros(roots[-1], NODE), np.zeros((roots[-1], 2), np.int32)
     sizes, last_student, cursor = np.ones(count, np.int64), np.full(count, -1), np.zeros(count, np.int64)
-    attempts = evidence.student, evidence.problem, evidence.correct
+    attempts = evidence.student, evidence.problem, evidence.score
     tags = evidence.tags.starts, evidence.tags.skills
     runnable(_grow, compiled)(*attempts, *tags, roots, nodes, children, sizes, last_student, cursor)
     return [Histories(nodes[root : root + size], compiled) for root, size in zip(roots, sizes, strict=False)]
@@ -74,7 +75,7 @@ def histories(evidence: Evidence, compiled: bool) -> list[Histories]:
 def _grow(
     students: np.ndarray,
     problems: np.ndarray,
-    correct: np.ndarray,
+    scores: np.ndarray,
     tag_starts: np.ndarray,
     tag_skills: np.ndarray,
     roots: np.ndarray,
@@ -85,25 +86,31 @@ def _grow(
     cursor: np.ndarray,
 ) -> None:
     for row in range(len(students)):
-        outcome = 1 if correct[row] else 0
+        outcome = int(scores[row])
+        shared = outcome == scores[row]
         for tag in range(tag_starts[problems[row]], tag_starts[problems[row] + 1]):
             skill = tag_skills[tag]
             root = roots[skill]
             parent = cursor[skill] if last_student[skill] == students[row] else 0
-            child = children[root + parent, outcome]
+            child = children[root + parent, outcome] if shared else 0
             if child == 0:
-                child = children[root + parent, outcome] = sizes[skill]
+                child = sizes[skill]
                 sizes[skill] += 1
-                nodes[root + child]["parent"], nodes[root + child]["correct"] = parent, outcome
+                nodes[root + child]["parent"], nodes[root + child]["score"] = parent, scores[row]
+                if shared:
+                    children[root + parent, outcome] = child
             nodes[root + parent]["continuing"] += 1
             nodes[root + child]["students"] += 1
             cursor[skill], last_student[skill] = child, students[row]
 
 
 @piece
-def _chances(unknown: float, correct: int, guess: float, slip: float) -> tuple[float, float]:
+def _chances(unknown: float, score: float, guess: float, slip: float) -> tuple[float, float]:
     """P(this answer, and the skill unknown) and P(this answer)."""
-    if_unknown, if_known = (guess, 1 - slip) if correct else (1 - guess, slip)
+    if 0 < score < 1:
+        if_unknown, if_known = likelihood(guess, score), likelihood(1 - slip, score)
+    else:  # The same, with no powers to take.
+        if_unknown, if_known = (guess, 1 - slip) if score else (1 - guess, slip)
     return unknown * if_unknown, if_known + unknown * (if_unknown - if_known)
 
 
@@ -114,7 +121,7 @@ def _forward(nodes: np.ndarray, parameters: np.ndarray, unknown: np.ndarray) -> 
     unknown[0] = 1 - prior
     for index in range(1, len(nodes)):
         node = nodes[index]
-        joint, total = _chances(unknown[node["parent"]], node["correct"], guess, slip)
+        joint, total = _chances(unknown[node["parent"]], np.float64(node["score"]), guess, slip)
         unknown[index] = joint * (1 - learn) / total + TINY
 
 
@@ -135,9 +142,9 @@ def _backward(
         still[node["parent"]] += not_knowing
         learned += learning
         could_learn += learning + still[index]
-        guessed += not_knowing * node["correct"]
+        guessed += not_knowing * np.float64(node["score"])
         could_guess += not_knowing
-        right += students * node["correct"]
+        right += students * np.float64(node["score"])
         answers += students
     starters, could_slip = np.float64(nodes[0]["continuing"]), answers - could_guess
     slipped = could_slip - (right - guessed)
@@ -165,6 +172,6 @@ def _log_likelihood(nodes: np.ndarray, parameters: np.ndarray, unknown: np.ndarr
     total = 0.0
     for index in range(1, len(nodes)):
         node = nodes[index]
-        chance = _chances(unknown[node["parent"]], node["correct"], parameters[2], parameters[3])[1]
+        chance = _chances(unknown[node["parent"]], np.float64(node["score"]), parameters[2], parameters[3])[1]
         total += np.float64(node["students"]) * math.log(chance)
     return total

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..attribution import COLUMNS, RESULTS, Usual
-from ..blend import DEFAULT_WEIGHTS, UNBOUNDED, Blend, standardise
+from ..blend import DEFAULT_WEIGHTS, UNBOUNDED, Blend, distances, standardise
 from ..features import NAMES, TIMED
 from ..model import Model
 from .examples import Examples
@@ -14,6 +14,8 @@ from .network import fit_network
 INTERCEPT_PRECISION, PRECISION = 40.0, 200.0
 LEAST_SPREAD = 0.2
 RARE_BREAKS = 20
+# The share of training attempts that are within the blend's reach.
+WITHIN_REACH, LEAST_REACH = 0.995, 1.0
 USUAL_SAMPLE, USUAL_SHRINKAGE = 10_000, 20
 
 
@@ -36,12 +38,13 @@ def fit_blend(examples: Examples, model: Model) -> tuple[Blend, np.ndarray]:
     network, correction = fit_network(scaled, log_odds, examples, model)
     weights += correction
     scales["weight"] = weights[:-1]
-    return Blend(scales, np.array(weights[-1]), network, _fit_usual(features, scales)), log_odds
+    sample = features[:, :: 1 + features.shape[1] // USUAL_SAMPLE].astype(float)
+    reach = max(np.quantile(distances(scales, sample), WITHIN_REACH), LEAST_REACH)
+    return Blend(scales, np.array(weights[-1]), network, _fit_usual(sample, scales), np.array(reach)), log_odds
 
 
 def _fit_usual(features: np.ndarray, scales: np.ndarray) -> Usual:
     """Regress the results in later groups on the news in each group, among the examples that have such results."""
-    features = features[:, :: 1 + features.shape[1] // USUAL_SAMPLE].astype(float)
     usual, having = Usual.around(scales["centre"]), {count: features[count] > 0 for count in RESULTS}
     for count, rows in RESULTS.items():
         usual.means[rows] = features[rows].sum(axis=1) / (having[count].sum() + USUAL_SHRINKAGE)

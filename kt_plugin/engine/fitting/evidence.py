@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
     tags: Tags  # Of each problem.
     student: np.ndarray  # The place in order of first arrival, so that folds do not depend on ids.
     problem: np.ndarray
-    correct: np.ndarray
+    score: np.ndarray
     duration: np.ndarray
 
     @classmethod
@@ -40,7 +40,7 @@ class Evidence(NamedTuple):
             tags._replace(skills=skills),
             ranks.repeat(np.diff(starts, append=len(answers)))[kept],
             (seen.cumsum() - 1)[rows],
-            answers["correct"][kept],
+            answers["score"][kept],
             known_durations(answers["duration"][kept]),
         )
 

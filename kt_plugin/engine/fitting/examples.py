@@ -9,13 +9,15 @@ from .. import behaviour, eikt
 from ..carelessness import is_hasty
 from ..compiler import in_threads
 from ..features import features
-from ..log import Catalog, Tags, offsets, spans
+from ..log import Catalog, Tags, joined, offsets, spans
+from ..marks import is_right
 from ..model import Model
 from ..replay import knowledge
 from ..situation import Questions, Situation
 from ..state import NO_ID
 from ..step import Walk, batches, walk
 from .evidence import FOLDS, arrival_ranks
+from .proficiency import Cells
 
 # Past this many answers the fits gain little, so a sample of students serves.
 MOST_ANSWERS = 600_000
@@ -26,7 +28,7 @@ class Examples(NamedTuple):
     """The last axis of each array runs over attempts or, where noted, over their tags."""
 
     ids: np.ndarray
-    correct: np.ndarray
+    score: np.ndarray
     sizes: np.ndarray
     network_rows: np.ndarray
     skill_network_rows: np.ndarray  # Over tags.
@@ -51,7 +53,7 @@ class Examples(NamedTuple):
             habits = behaviour.features(situation, walked.durations, walked.descriptors)
         return cls(
             attempts["id"].copy(),
-            attempts["correct"].copy(),
+            attempts["score"].copy(),
             situation.questions.tags.sizes,
             disguised.questions.problems["network_row"].copy(),
             situation.questions.skills["network_row"].copy(),
@@ -61,11 +63,15 @@ class Examples(NamedTuple):
             situation.skills["right"].copy(),
             situation.skills["attempts"] - situation.skills["right"],
             habits,
-            *knowledge(situation),
+            *knowledge(situation, attempts["score"]),
             is_hasty(attempts, situation.questions.problems),
             attempts["hints"] > 0,
             *walked.completed_slips(),
         )
+
+    @property
+    def correct(self) -> np.ndarray:
+        return is_right(self.score)
 
     @property
     def tags(self) -> Tags:
@@ -82,7 +88,7 @@ def _disguise(model: Model, situation: Situation, problems: np.ndarray) -> Situa
 
 def gather(
     fold_models: Sequence[Model], catalog: Catalog, answers: np.ndarray, carelessness: bool, compiled: bool
-) -> Examples:
+) -> tuple[Examples, Cells]:
     """Walk each fold's students under the model whose problem figures leave them out."""
     starts, ranks = arrival_ranks(answers)
     sizes = np.diff(starts, append=len(answers))
@@ -93,7 +99,10 @@ def gather(
         students = chosen[ranks[chosen] % FOLDS == fold]
         sample = answers.take(spans(starts[students], np.minimum(sizes[students], MOST_ANSWERS)))
         jobs += [(model, batch) for batch in batches(sample)]
-    parts = in_threads(
-        lambda job: Examples.of(job[0], walk(job[0], catalog, job[1], {}, compiled), carelessness), jobs, compiled
-    )
-    return Examples(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
+
+    def read(job: tuple[Model, np.ndarray]) -> tuple[Examples, Cells]:
+        walked = walk(job[0], catalog, job[1], {}, compiled)
+        return Examples.of(job[0], walked, carelessness), Cells.of(job[0], walked)
+
+    examples, cells = zip(*in_threads(read, jobs, compiled), strict=True)
+    return Examples(*joined(examples)), Cells(*joined(cells))

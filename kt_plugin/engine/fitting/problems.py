@@ -10,6 +10,7 @@ from scipy import sparse
 from .. import eikt
 from ..blend import DEFAULT_EASINESS
 from ..carelessness import RUSHED_SHARE
+from ..marks import is_right
 from ..odds import sigmoid
 from .evidence import Evidence
 
@@ -23,12 +24,22 @@ IMAGINED_TIMINGS = 2
 
 def fit_easiness(evidence: Evidence, problems: np.ndarray, skills: np.ndarray) -> None:
     """Fill in each problem's and skill's log-odds for an average student. The skills end with the pooled value."""
+    right = is_right(evidence.score)
+    _fit_log_odds(evidence, right, problems, skills)
+    if (evidence.score != right).any():
+        by_mark = problems.copy(), skills.copy()
+        _fit_log_odds(evidence, evidence.score, *by_mark)
+        for table, marked in zip((problems, skills), by_mark, strict=True):
+            table["partial_credit"] = marked["easiness"] - table["easiness"]
+
+
+def _fit_log_odds(evidence: Evidence, outcomes: np.ndarray, problems: np.ndarray, skills: np.ndarray) -> None:
     ability = np.zeros(evidence.student.max() + 1)
     easiness = np.full(len(evidence.problem_ids), DEFAULT_EASINESS)
 
     def linearise() -> tuple[np.ndarray, np.ndarray]:
         chance = sigmoid(ability[evidence.student] + easiness[evidence.problem])
-        return evidence.correct - chance, np.maximum(chance * (1 - chance), 0.1)
+        return outcomes - chance, np.maximum(chance * (1 - chance), 0.1)
 
     for _ in range(ROUNDS):
         surprise, information = linearise()
@@ -82,7 +93,7 @@ def _towards(prior: np.ndarray | float, weight: float, total: np.ndarray, count:
 def fit_difficulty(evidence: Evidence) -> np.ndarray:
     first = np.zeros(len(evidence.problem), bool)
     first[np.unique(evidence.student * len(evidence.problem_ids) + evidence.problem, return_index=True)[1]] = True
-    right, students = evidence.by_fold(first & evidence.correct), evidence.by_fold(first)
+    right, students = evidence.by_fold(first & is_right(evidence.score)), evidence.by_fold(first)
     return eikt.difficulty(right.astype(np.int64), students.astype(np.int64))
 
 

@@ -14,6 +14,7 @@ from kt_plugin.formats.layouts.base import BLANK, Answers, Layout
 from kt_plugin.formats.options import ReadOptions
 from kt_plugin.formats.report import tally
 from kt_plugin.formats.rows import Rows, shortened_title
+from kt_plugin.limits import without_rounding_error
 
 # A grid of marks holds NaN for a blank answer, and these for the other cells that have no mark.
 UNGRADED, NOT_ASKED = math.inf, -math.inf
@@ -85,7 +86,7 @@ class Quiz(Layout):
             "event_id": combine(lambda *parts: compose(self.quiz, *parts), question, student, sittings.key[row]),
         }
         # Penalties take a mark below zero, and extra credit above the maximum.
-        scores = np.clip(np.nan_to_num(marks[row, asked]) / points[asked], 0, 1)
+        scores = without_rounding_error(np.clip(np.nan_to_num(marks[row, asked]) / points[asked], 0, 1))
         values = {"score": scores, "timestamp": sittings.submitted[row], "attempt_number": np.ones(len(row))}
         return Answers(texts, values, row)
 

@@ -15,6 +15,11 @@ from kt_plugin.management.base import KTCommand
 from kt_plugin.offline.evaluation import DEFAULT_FOLDS, MODELS, Evaluation, check_models, evaluate
 
 HEADINGS = {"auc": "AUC", "rmse": "RMSE", "log_loss": "Log loss", "ece": "Calibration error"}
+STATUS_SHARES = {
+    "mastered": "Read Mastered",
+    "mastered_later_mark": "Their later mark",
+    "strugglers_mastered": "Strugglers who read Mastered",
+}
 
 
 class Command(KTCommand):
@@ -78,6 +83,7 @@ def _as_json(result: Evaluation) -> str:
         "models": by_model(result.scores),
         "spread": by_model(result.spread),
         "folds": [by_model(fold.droplevel("fold")) for _, fold in result.by_fold.groupby("fold")],
+        "statuses": by_model(result.statuses),
         "scored": len(result.predictions),
         "not_scored": result.not_scored,
     }
@@ -99,4 +105,15 @@ def _as_table(result: Evaluation) -> str:
         *(["AUC leaves out folds that are all right or all wrong."] if result.by_fold["auc"].hasnans else []),
         *(f"Not scored ({reason}): {count:,}." for reason, count in result.not_scored.items()),
     ]
-    return "\n".join(lines)
+    return "\n".join(lines + _status_lines(result.statuses))
+
+
+def _status_lines(statuses: pd.DataFrame) -> list[str]:
+    if statuses.empty:
+        return []
+    if statuses["rmse"].isna().all():
+        return ["", "Statuses are not tested: no student went on with a skill after three answers to it."]
+    columns = {"AUC": statuses["auc"].map("{:.4f}".format, na_action="ignore")}
+    columns |= {title: statuses[name].map("{:.0%}".format, na_action="ignore") for name, title in STATUS_SHARES.items()}
+    table = pd.DataFrame(columns).rename_axis(None).to_string(col_space=9, na_rep="-")
+    return ["", "How well each measure foretold a student's next five answers on a skill:", table]

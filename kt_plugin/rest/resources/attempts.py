@@ -11,7 +11,7 @@ from kt_plugin import access, limits
 from kt_plugin.models import Attempt, Course, Decision, FlagKind
 from kt_plugin.rest import scope
 from kt_plugin.rest.answers import AnswerFilters, Row, add_mastery, answers_page, matching, one_answer, read_answers
-from kt_plugin.rest.inputs import Input, Key, Moment, Number, SkillKeys, Switch, Text
+from kt_plugin.rest.inputs import Input, Key, Moment, Number, Score, SkillKeys, Switch, Text
 from kt_plugin.rest.operations import WithStatus, operation
 from kt_plugin.rest.paging import page_of
 from kt_plugin.rest.refusals import Refusal
@@ -23,7 +23,7 @@ from kt_plugin.services.entries import Answer, Recorded, RefusedAnswer
 
 class Mark(Input):
     correct = Switch("Give this or `score`.", allow_null=True)
-    score = Number(0, 1, "Partial credit. Only 1 counts as right.", allow_null=True)
+    score = Score("The share of full marks. It is evidence in proportion.", allow_null=True)
 
 
 class NewAttempt(Mark):

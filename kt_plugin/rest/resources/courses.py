@@ -2,15 +2,18 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
-from rest_framework.serializers import BooleanField, CharField, IntegerField
+from rest_framework.serializers import BooleanField, CharField, FloatField, IntegerField
 
 from kt_plugin import access, models
+from kt_plugin.conf import options
 from kt_plugin.models import sql
 from kt_plugin.rest import scope
-from kt_plugin.rest.inputs import Input, Key, Switch, Text
+from kt_plugin.rest.inputs import Input, Key, Number, Switch, Text
 from kt_plugin.rest.operations import operation
 from kt_plugin.rest.paging import Ordered, page_of, rows_page
 from kt_plugin.rest.shapes import Shape, Time
@@ -38,6 +41,8 @@ class NewCourse(Input):
 class CourseEdit(Input):
     title = Text()
     archived = Switch()
+    mastered_from = Number(0.5, 0.95, "In steps of 0.05.")
+    close_from = Number(0.05, 0.9, "Only with `mastered_from`. By default, 0.20 below it.")
 
 
 class CurriculumEdit(Input):
@@ -51,6 +56,8 @@ class Course(Shape):
     title = CharField()
     curriculum = CharField(source="curriculum__key")
     archived = BooleanField()
+    mastered_from = FloatField(source="mastered", help_text="The proficiency from which a skill is mastered here.")
+    close_from = FloatField(source="close", help_text="The proficiency from which it is close.")
     created_at = Time()
 
 
@@ -63,13 +70,20 @@ class Curriculum(Shape):
     checked_at = Time(allow_null=True, help_text="When the nightly job last saw to it.")
 
 
+def _with_criterion(records: QuerySet[models.Course]) -> QuerySet[Any]:
+    site = options()
+    return records.annotate(
+        mastered=Coalesce("mastered_from", site.MASTERED_FROM), close=Coalesce("close_from", site.CLOSE_FROM)
+    )
+
+
 @operation(page_of(Course), query=CourseFilters)
 def list_courses(request: Request, query: dict[str, Any]) -> dict[str, Any]:
     """The courses that you teach."""
     wanted = query if "course" in query else {"archived": False, **query}
     records = access.visible(models.Course, request.user)
     records = scope.filtered(records, wanted, course="key", curriculum="curriculum__key", archived="archived")
-    return rows_page(request, records, query, *Course.columns())
+    return rows_page(request, _with_criterion(records), query, *Course.columns())
 
 
 @operation(Course, body=NewCourse, statuses=(201,))
@@ -80,21 +94,25 @@ def create_course(request: Request, body: dict[str, Any]) -> dict[str, Any]:
     if "curriculum" in body:
         body["curriculum"] = scope.by_key(access.joinable_curricula(request.user), body["curriculum"], "curriculum")
     course = courses.create_course(**body, instructor=request.user.pk)
-    return scope.shown_by_id(models.Course.objects.all(), course.pk, Course)
+    return scope.shown_by_id(_with_criterion(models.Course.objects.all()), course.pk, Course)
 
 
 @operation(Course)
 def read_course(request: Request, id: str) -> dict[str, Any]:
     """One course."""
-    return scope.shown_by_id(access.visible(models.Course, request.user), id, Course)
+    return scope.shown_by_id(_with_criterion(access.visible(models.Course, request.user)), id, Course)
 
 
 @operation(Course, body=CourseEdit)
 def edit_course(request: Request, id: str, body: dict[str, Any]) -> dict[str, Any]:
-    """Retitle or archive a course."""
+    """Retitle or archive a course, or set its criterion."""
     records = access.visible(models.Course, request.user)
-    edit(scope.by_id(records, id), body)
-    return scope.shown_by_id(records, id, Course)
+    course = scope.by_id(records, id)
+    with sql.writing():
+        if body.keys() & {"mastered_from", "close_from"}:
+            courses.set_criterion(course, body.pop("mastered_from", None), body.pop("close_from", None))
+        edit(course, body)
+    return scope.shown_by_id(_with_criterion(records), id, Course)
 
 
 @operation(page_of(Curriculum), query=CurriculumFilters)

@@ -33,14 +33,24 @@ class HistoryFilters(Paged):
     skill = Key()
 
 
-class SkillMastery(Shape):
+class Estimates(Shape):
+    proficiency = FloatField(help_text="The mean mark to expect on the skill's next problems.")
+    proficiency_low = FloatField(help_text="With `proficiency_high`, its 90% range.")
+    proficiency_high = FloatField()
+    mastery = FloatField(help_text="BKT's chance that the student knows the skill.")
+
+
+class SkillMastery(Estimates):
     student = CharField()
     skill = CharField()
     skill_title = CharField()
-    mastery = FloatField(help_text="The chance that the student knows the skill.")
-    status = ChoiceField(Status.values)
+    status = ChoiceField(
+        Status.values, help_text="From proficiency and the student's record, by the course's criterion."
+    )
+    stuck = BooleanField(help_text="More of the same practice is unlikely to help.")
     attempts = IntegerField(help_text="Retries are left out.")
-    right = IntegerField()
+    right = IntegerField(help_text="Those with full marks.")
+    mean_score = FloatField()
     last_practised = Time(allow_null=True)
     provisional = BooleanField(help_text="It rests on defaults, or on a model with too little data to be tested.")
 
@@ -49,12 +59,12 @@ class Mastery(SkillMastery):
     course = CharField()
 
 
-class MasteryStep(Shape):
+class MasteryStep(Estimates):
     attempt = IntegerField()
     skill = CharField()
     timestamp = Time(allow_null=True)
     correct = BooleanField()
-    mastery = FloatField(help_text="Just after the attempt.")
+    score = FloatField(help_text="From 0 to 1.")
 
 
 def _skill(course: Course, key: str) -> Skill:
@@ -84,7 +94,7 @@ def list_mastery(request: Request, query: dict[str, Any]) -> dict[str, Any]:
 
 @operation(page_of(MasteryStep), query=HistoryFilters)
 def list_history(request: Request, query: dict[str, Any]) -> dict[str, Any]:
-    """One student's mastery after each attempt, in the order answered. Retries move nothing, and are left out."""
+    """One student's estimates just after each attempt, in the order answered. Retries are left out."""
     student = scope.readable_student(request.user, query)
     names = skill_names(student.course)
     wanted = {_skill(student.course, query["skill"]).pk} if "skill" in query else names.keys()
@@ -94,5 +104,5 @@ def list_history(request: Request, query: dict[str, Any]) -> dict[str, Any]:
         raise Conflict(_("The history has been changed since the page before. Start again."), "cursor")
     start = positions.index(query["cursor"]) + 1 if "cursor" in query else 0
     end = start + query["limit"]
-    rows = [step._asdict() | {"skill": names[step.skill].key} for step in steps[start:end]]
+    rows = [step._asdict() | {"skill": names[step.skill].key, "correct": step.correct} for step in steps[start:end]]
     return page(request, rows, positions[end - 1] if end < len(steps) else None)

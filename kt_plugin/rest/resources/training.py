@@ -44,10 +44,19 @@ class Accuracy(Shape):
     ece = FloatField(allow_null=True)
 
 
+class Foresight(Shape):
+    auc = FloatField(allow_null=True, help_text="On later answers to the skill.")
+    rmse = FloatField(allow_null=True)
+    mastered = FloatField(allow_null=True, help_text="The share of students' skills that it calls mastered.")
+    mastered_later_mark = FloatField(allow_null=True, help_text="Their mean mark on later answers.")
+    strugglers_mastered = FloatField(allow_null=True, help_text="The share of later strugglers that it calls mastered.")
+
+
 class Trained(Shape):
     id = IntegerField()
     curriculum = CharField(source="curriculum__key")
     scores = DictField(child=Accuracy(), help_text="On held-out students, by the name of the model.")
+    statuses = DictField(child=Foresight(), help_text="How well each measure foretold those students' later work.")
     attempts = IntegerField(allow_null=True, help_text=WITHHELD)
     students = IntegerField(allow_null=True, help_text=WITHHELD)
 
@@ -88,16 +97,21 @@ def _records(model: Any, user: Any, query: Row) -> QuerySet[Any]:
 def _for_viewer(row: Row) -> Row:
     """Counts and error messages come from every course of the curriculum, and so may not be the viewer's."""
     withheld = ["attempts", "students", "error", *(["reason"] if row.get("outcome") == RunOutcome.PROVISIONAL else [])]
-    return row | {"scores": row["scores"].get("models", {})} | dict.fromkeys(withheld if row["shared"] else ())
+    scores = {"scores": row["scores"].get("models", {}), "statuses": row["scores"].get("statuses", {})}
+    return row | scores | dict.fromkeys(withheld if row["shared"] else ())
+
+
+def _columns(shape: type[Shape]) -> list[str]:
+    return ["shared", *(name for name in shape.columns() if name != "statuses")]
 
 
 def _page(request: Request, model: Any, shape: type[Shape], query: Row) -> Row:
-    found = rows_page(request, _records(model, request.user, query), query, "shared", *shape.columns())
+    found = rows_page(request, _records(model, request.user, query), query, *_columns(shape))
     return found | {"results": list(map(_for_viewer, found["results"]))}
 
 
 def _one(user: Any, model: Any, shape: type[Shape], id: object) -> Row:
-    return _for_viewer(scope.by_id(_records(model, user, {}).values("shared", *shape.columns()), str(id)))
+    return _for_viewer(scope.by_id(_records(model, user, {}).values(*_columns(shape)), str(id)))
 
 
 @operation(page_of(Model), query=TrainingFilters)

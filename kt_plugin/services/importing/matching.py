@@ -12,6 +12,7 @@ from kt_plugin.formats.headers import quoted
 from kt_plugin.formats.keys import under_key
 from kt_plugin.formats.report import ERRORS_KEPT
 from kt_plugin.models import Attempt, Import, sql
+from kt_plugin.models.log import SCORE
 from kt_plugin.services import rebuilding
 from kt_plugin.services.bulk import on_database_clock
 from kt_plugin.services.importing import placing
@@ -25,7 +26,7 @@ STORED_COLUMNS = {
     "problem": "problem_id",
     "time": "timestamp",
     "event_id": "COALESCE(event_id, '')",
-    "score": "COALESCE(score, CASE WHEN correct THEN 1 ELSE 0 END)",
+    "score": SCORE,
     "duration": "duration",
     "attempt_number": "COALESCE(attempt_number, 0)",
     "hints": "COALESCE(hints, -1)",
