@@ -113,7 +113,7 @@ def assert_equals_replay():
         _assert_same_records(actual.student, expected.student, STUDENT)
         _assert_same_records(actual.skills, expected.skills, SKILL)
         _assert_same_records(actual.memory, expected.memory, MEMORY)
-        _assert_same_records(progress_bytes(stored.progress), expected.progress().tobytes(), PROGRESS)
+        _assert_same_records(progress_bytes(stored.progress), expected.whole_progress().tobytes(), PROGRESS)
         assert (stored.attempts, stored.right_answers, stored.errors) == (
             expected.attempts,
             expected.right,

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.urls import include, path, reverse
 from django.utils.module_loading import import_string
+from django.utils.translation import gettext_lazy
 
 from kt_plugin import access
 from kt_plugin.conf import options
@@ -108,11 +109,15 @@ class ProblemAdmin(ContentAdmin):
 
 
 class AttemptAdmin(ScopedAdmin):
-    list_display = ["__str__", "course", "student", "problem", "correct", "timestamp"]
+    list_display = ["__str__", "course", "student", "problem", "shown_mark", "timestamp"]
     list_select_related = ["course", "student", "problem"]
     search_fields = ["student__name", "student__key", "event_id"]
     autocomplete_fields = ["student", "problem"]
     readonly_fields = ["probability", "retry"]
+
+    @admin.display(description=gettext_lazy("mark"))
+    def shown_mark(self, attempt: Attempt) -> str:
+        return f"{attempt.mark:.0%}"
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return admin.ModelAdmin.has_add_permission(self, request)

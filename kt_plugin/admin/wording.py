@@ -6,7 +6,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from kt_plugin.engine.marks import is_error, whole_percent
-from kt_plugin.engine.status import Rule
+from kt_plugin.engine.state import RECENT_MARKS
+from kt_plugin.engine.status import STUCK_AFTER_AGAIN, Rule
 from kt_plugin.limits import SCORE_TOLERANCE
 from kt_plugin.models.status import Status
 from kt_plugin.reports.explanations import Contribution, Explanation
@@ -25,7 +26,7 @@ LEANINGS = {"mastered": "↗", "close": "→", "needs_help": "↘"}
 RULES: dict[int, Any] = {
     Rule.UNSTEADY: gettext_lazy("Mastered needs two of the last three right"),
     Rule.MOSTLY_NOT_RIGHT: gettext_lazy("Mastered needs more than half right, or the last five"),
-    Rule.MOSTLY_WRONG: gettext_lazy("a third or less are right, and the last was wrong"),
+    Rule.MOSTLY_WRONG: gettext_lazy("a third or less reach the mark for Mastered, and the last fell well short"),
     Rule.TOO_NARROW: gettext_lazy("Mastered needs three different problems without hints, two of them right"),
 }
 # The order in which a teacher wants to hear of them.
@@ -89,18 +90,29 @@ def counts(right: int, answers: int, mean_score: float) -> str:
     return said % {"mark": percent(mean_score), "answers": answers}
 
 
+def _may_be_longer(standing: Standing) -> bool:
+    """Whether the counts allow a longer run than the latest marks can show."""
+    return (standing.right if standing.run > 0 else standing.attempts - standing.right) > RECENT_MARKS
+
+
 def evidence(standing: Standing) -> str:
     """The record. Recent answers weigh most, so a run of them explains a status that the totals would not."""
-    facts = {"counts": counts(standing.right, standing.attempts, standing.mean_score), "run": abs(standing.run)}
+    facts = {"counts": counts(standing.right, standing.attempts, standing.mean_score), "run": str(abs(standing.run))}
     telling = abs(standing.run) >= TELLING_RUN and 0 < standing.mean_score < 1 and abs(standing.run) < standing.attempts
-    if standing.failed_tries:
+    if abs(standing.run) == RECENT_MARKS and (standing.has_partial_credit or _may_be_longer(standing)):
+        facts["run"] = _("%d or more") % RECENT_MARKS
+    if standing.keeps_failing and standing.failed_tries > STUCK_AFTER_AGAIN:
         return _("%(counts)s, and wrong on the last %(tries)d tries") % {**facts, "tries": standing.failed_tries}
-    if telling and standing.run < 0:
-        said = _("%(counts)s, the last %(run)d wrong")
-    elif telling and not standing.has_partial_credit:
-        said = _("%(counts)s, including the last %(run)d")
+    if standing.keeps_failing:
+        said = _("%(counts)s, and keeps failing the same problem")
+    elif telling and standing.has_partial_credit:
+        said = _("%(counts)s, the last %(run)s low") if standing.run < 0 else _("%(counts)s, the last %(run)s high")
     elif telling:
-        said = _("%(counts)s, the last %(run)d right")
+        said = (
+            _("%(counts)s, the last %(run)s wrong") if standing.run < 0 else _("%(counts)s, including the last %(run)s")
+        )
+    elif standing.rule == Rule.MOSTLY_WRONG and standing.has_partial_credit:
+        said = _("%(counts)s, few of them high, and the last low")
     elif standing.status in (Status.CLOSE, Status.MASTERED) and is_error(standing.mean_score):
         # Where most students know a skill from the start, a few misses do not outweigh that.
         said = _("%(counts)s, so worth checking")

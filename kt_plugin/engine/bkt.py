@@ -15,6 +15,11 @@ def chance_right(mastery: Numbers, skill: Record) -> Numbers:
     return mastery * (1 - skill["slip"]) + (1 - mastery) * skill["guess"]
 
 
+def chance_of_full_marks(mastery: np.ndarray, skills: np.ndarray) -> np.ndarray:
+    """With partial credit, `chance_right` is a mean mark, of which only a share comes from full marks."""
+    return chance_right(mastery, skills) * skills["full_share"]
+
+
 @piece
 def likelihood(chance: Numbers, score: Numbers) -> Numbers:
     """Of a score, given the chance of success: 0.7 is seven tenths of a right answer and three of a wrong one."""

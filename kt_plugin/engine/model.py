@@ -23,6 +23,7 @@ SKILL_DEFAULTS = {
     **dict(zip(PFA_FIELDS, (0.2, 0.2, -0.1), strict=True)),
     "easiness": DEFAULT_EASINESS,
     "partial_credit": 0,
+    "full_share": 1,  # The share of all marks that came from answers with full marks.
     "attempts": 0,
     "network_row": 0,
     "duration_mean": 0,
@@ -58,6 +59,8 @@ class Model:
     blend: Blend
     detectors: Detectors
     proficiency: Proficiency
+    # A model stored in format 1 was fitted to full marks alone, and its weights hold only for those.
+    weighs_partial_credit: np.ndarray
     fit_seconds: dict[str, float] = field(default_factory=dict)
 
     @classmethod
@@ -68,7 +71,7 @@ class Model:
         problems = np.zeros(len(problem_ids) + 1, PROBLEM_PARAMETERS)
         problems["difficulty"] = USUAL_DIFFICULTY
         parts = Tan.default(len(skill_ids)), Blend.default(), Detectors.none(), Proficiency.default()
-        return cls(skill_ids, skills, problem_ids, problems, *parts)
+        return cls(skill_ids, skills, problem_ids, problems, *parts, np.array(True))
 
     def to_bytes(self) -> bytes:
         return storage.pack(self.arrays())

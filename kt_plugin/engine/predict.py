@@ -11,7 +11,7 @@ from .blend import LIMIT
 from .features import features
 from .log import UNTAGGED, Catalog, Tags
 from .model import Model
-from .odds import sigmoid
+from .odds import logit, sigmoid
 from .situation import Questions, Situation
 from .state import MEMORY, State, Table, student_records
 
@@ -56,8 +56,13 @@ class Predictions:
     pfa: np.ndarray
     eikt: np.ndarray
     provisional: np.ndarray
+    partial_credit: np.ndarray  # What to add to the blend's log-odds for those of the mean mark.
     _model: Model
     _situation_of: Callable[[np.ndarray], Situation]
+
+    @property
+    def mean_mark(self) -> np.ndarray:
+        return sigmoid(logit(self.probability) + self.partial_credit)
 
     def explain(self, *index: int) -> Explanation:
         shape = self.probability.shape
@@ -69,7 +74,7 @@ def chances(model: Model, situation: Situation) -> Chances:
     questions = situation.questions
     return Chances(
         probability=sigmoid(model.blend.log_odds(features(situation), model.blend.offsets(situation.questions))),
-        bkt=questions.tags.mean(bkt.chance_right(situation.skills["mastery"], questions.skills)),
+        bkt=questions.tags.mean(bkt.chance_of_full_marks(situation.skills["mastery"], questions.skills)),
         pfa=sigmoid(np.minimum(np.maximum(pfa.log_odds(situation), -2 * LIMIT), 2 * LIMIT)),
         eikt=sigmoid(eikt.log_odds(model.tan, situation)),
     )
@@ -131,15 +136,19 @@ def _predictions(
 ) -> Predictions:
     size = int(np.prod(shape))
     values, provisional = np.empty((len(Chances._fields), size)), np.empty(size, bool)
+    credit = np.empty(size)
     for start in range(0, size, CELLS_AT_ONCE):
         cells = np.arange(start, min(start + CELLS_AT_ONCE, size))
         situation = situation_of(cells)
         values[:, cells] = chances(model, situation)
         questions = situation.questions
+        credit[cells] = questions.problems["partial_credit"]
         new_skill = questions.tags.least(questions.skills["attempts"]) == 0
         provisional[cells] = new_skill if typical else new_skill | (questions.problems["attempts"] == 0)
     blend, by_bkt, by_pfa, by_eikt = (row.reshape(shape) for row in values)
-    return Predictions(blend, by_bkt, by_pfa, by_eikt, provisional.reshape(shape), model, situation_of)
+    return Predictions(
+        blend, by_bkt, by_pfa, by_eikt, provisional.reshape(shape), credit.reshape(shape), model, situation_of
+    )
 
 
 def _explain(model: Model, situation: Situation) -> Explanation:

@@ -44,10 +44,15 @@ DECIMALS = 6
 OUTLOOK = np.dtype([("key", "i8"), ("log_odds", "f8")])
 
 
+def share_log_odds(skills: np.ndarray) -> np.ndarray:
+    """Of the mean mark, with one right answer and one wrong one imagined."""
+    return np.log((skills["total_score"] + 1) / (skills["attempts"] - skills["total_score"] + 1))
+
+
 def features(students: np.ndarray, skills: np.ndarray, parameters: np.ndarray) -> dict[str, np.ndarray]:
     """By name, from a STUDENT record, a SKILL record and the skill's parameters for each cell."""
-    attempts, total = np.maximum(skills["attempts"], 1.0), skills["total_score"]
-    early, share = EARLY / (attempts + EARLY), np.log((total + 1) / (attempts - total + 1))
+    attempts = np.maximum(skills["attempts"], 1.0)
+    early, share = EARLY / (attempts + EARLY), share_log_odds(skills)
     easiness, new_skills = mark_easiness(parameters), students["occasion_attempts"][:, NEW_SKILL]
     return {
         "intercept": np.ones(len(skills)),
@@ -117,14 +122,14 @@ def outlook_keys(skill_rows: np.ndarray, problem_rows: np.ndarray) -> np.ndarray
 def pooled(rows: np.ndarray, groups: np.ndarray, count: int, untrained: np.ndarray) -> np.ndarray:
     """Each group's mean proficiency, and its range's low and high ends, as [3][group]; NaN for an empty group.
 
-    `groups` numbers the PROGRESS `rows`. Where the model has not learnt how hard the skill is, which `untrained` says
-    for each row, early estimates stay near a default that the group's marks together correct.
+    `groups` numbers the PROGRESS `rows`. Each early estimate stays near what the model expected, which the group's
+    marks together correct. `untrained` says, for each row, that the model has not learnt how hard the skill is.
     """
     sizes = np.bincount(groups, minlength=count)
     divisor = np.where(sizes > 0, sizes, np.nan)
     level, low, high = (np.bincount(groups, rows[name], count) / divisor for name in ESTIMATES[1:])
-    new = rows[untrained]
-    miss = EARLY / (new["attempts"] + EARLY) * (new["total_score"] / new["attempts"] - new["proficiency"])
-    corrected = level + np.bincount(groups[untrained], miss, count) / (sizes + EARLY)
+    attempts = rows["attempts"].astype(float)
+    misses = np.where(untrained, rows["total_score"] - attempts * rows["proficiency"], rows["total_surprise"])
+    corrected = level + np.bincount(groups, EARLY / (attempts + EARLY) * misses / attempts, count) / (sizes + EARLY)
     narrowing = np.sqrt(SHARED_ERROR + (1 - SHARED_ERROR) / divisor)
     return np.clip(corrected + narrowing * (np.array([level, low, high]) - level), 0, 1).round(DECIMALS)

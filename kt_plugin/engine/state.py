@@ -31,6 +31,7 @@ _TOTALS = [("attempts", "i4"), ("right", "i4"), ("errors", "i4"), ("total_score"
 # A student's record on one skill has the same core as their record over all skills.
 _PERFORMANCE = [
     *_TOTALS,
+    ("credit", "f8"),  # The total score as the model weighs it.
     ("last_score", "f8"),
     ("ability", "f8"),  # In log-odds.
     ("certainty", "f8"),  # How far the variance of `ability` has fallen.
@@ -66,10 +67,12 @@ _STANDING = [
     ("first_marks", "u1", FIRST_MARKS),  # The earliest first.
     ("recent_marks", "u1", RECENT_MARKS),  # The latest first.
     ("partial_marks", "u2", len(BANDS)),  # How many there are in each band.
-    # The best marks on different problems answered without hints, the highest first; -1 for none.
+    # The best marks on different problems answered without hints, the highest first; -1 for none. Three errors in a
+    # row set them back to 0.
     ("unaided_marks", "i1", DIFFERENT_PROBLEMS),
-    ("failed_tries", "i4"),  # The latest run of errors, retries included.
-    ("failed_again", "i4"),  # Those of them that were on a problem already failed.
+    ("failed_tries", "i4"),  # The latest run of errors, retries included, or minus the run of other answers.
+    ("failed_again", "i4"),  # Errors on problems already failed, since the student last recovered.
+    ("total_surprise", "f8"),  # Marks beyond those expected of this student on these problems.
 ]
 SKILL = np.dtype(
     [
@@ -182,6 +185,10 @@ class State:
     def progress(self) -> np.ndarray:
         """A PROGRESS row for each practised skill, sorted by skill."""
         return progress_of(self.practised())
+
+    def whole_progress(self) -> np.ndarray:
+        """As it is stored: with a row for untagged problems, on which a student can also be stuck."""
+        return progress_of(np.frombuffer(self.skills, SKILL))
 
     def practised(self) -> np.ndarray:
         skills = np.frombuffer(self.skills, SKILL)

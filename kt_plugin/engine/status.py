@@ -10,7 +10,7 @@ from .state import BANDS, RECENT_MARKS
 
 # Needing help after this many attempts, at half marks or less, is being stuck: more of the same will not do.
 STUCK_AFTER = 10
-# So is a run of errors with this many on problems already failed, as in five tries at one.
+# So is making this many errors on problems already failed, as in five tries at one.
 STUCK_AFTER_AGAIN = 4
 
 # For each pattern of eight marks as bits: the run of ones that it starts with, and the ones in its first three.
@@ -31,11 +31,12 @@ class Rule(IntEnum):
     NONE = 0
     UNSTEADY = 1  # Not Mastered: fewer than two of the last three are right.
     MOSTLY_NOT_RIGHT = 2  # Not Mastered: at most half are right, and not the last five.
-    MOSTLY_WRONG = 3  # Needs help: a third or less are right, and the last is wrong.
-    THREE_WRONG = 4  # Needs help.
-    THREE_RIGHT = 5  # Never Needs help.
-    EIGHT_RIGHT = 6  # Mastered.
-    TOO_NARROW = 7  # Not Mastered: it takes three different problems answered without hints, two of them right.
+    KEEPS_FAILING = 3  # Not Mastered while stuck on a problem.
+    MOSTLY_WRONG = 4  # Needs help: a third or less are right, and the last is wrong.
+    THREE_WRONG = 5  # Needs help.
+    THREE_RIGHT = 6  # Never Needs help.
+    EIGHT_RIGHT = 7  # Mastered.
+    TOO_NARROW = 8  # Not Mastered: it takes three different problems answered without hints, two of them right.
 
 
 class Criterion(NamedTuple):
@@ -99,6 +100,7 @@ def _rules(
     return [
         (Rule.UNSTEADY, _OF_LAST_THREE[right] < 2, at_most, close),
         (Rule.MOSTLY_NOT_RIGHT, (2 * right_in_all <= attempts) & (run < 5), at_most, close),
+        (Rule.KEEPS_FAILING, keeps_failing(rows), at_most, close),
         (Rule.MOSTLY_WRONG, (3 * right_in_all <= attempts) & (run < 0), at_most, needs_help),
         (Rule.THREE_WRONG, run <= -3, at_most, needs_help),
         (Rule.THREE_RIGHT, run >= 3, at_least, close),

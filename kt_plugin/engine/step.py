@@ -18,6 +18,7 @@ from .marks import is_error, is_right, mark_easiness
 from .memory import Recall, is_remembered, recall
 from .model import Model
 from .odds import Record
+from .proficiency import share_log_odds
 from .situation import Questions, Situation
 from .state import DECAYS, OCCASIONS, SKILL, STUDENT, State, Table, student_records
 from .track_record import note_mark, note_try
@@ -90,13 +91,15 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
     students = student_records(before)
     rows = catalog.rows(answers["problem"])
     descriptors = catalog.descriptors.take(rows)
-    recalled = recall(answers, descriptors["hidden"].copy(), owners, before, students, compiled)
+    weighed = answers if model.weighs_partial_credit else _all_or_nothing(answers)
+    recalled = recall(weighed, descriptors["hidden"].copy(), owners, before, students, compiled)
     questions = Questions.of(model, catalog.tags.take(rows), answers["problem"])
     skills, durations = questions.open_skills(before, owners), known_durations(answers["duration"])
     students_met, skills_met = np.empty(len(answers), STUDENT), np.empty(len(skills.slots), SKILL)
     slips = np.empty(len(skills.slots))
     runnable(_walk, compiled)(
-        answers,
+        weighed,
+        answers["score"].copy(),
         recalled.retry,
         descriptors,
         durations,
@@ -128,15 +131,25 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
     )
 
 
+def _all_or_nothing(answers: np.ndarray) -> np.ndarray:
+    weighed = answers.copy()
+    weighed["score"] = is_right(answers["score"])
+    return weighed
+
+
 def estimate_proficiency(model: Model, students: np.ndarray, skills: np.ndarray) -> None:
     """Fill in the proficiency of SKILL records, each with its STUDENT record. Work on any skill moves them all."""
     log_odds = model.proficiency.log_odds(*model.proficiency_inputs(students, skills))
+    if not model.weighs_partial_credit:
+        # Its abilities and mastery take partial credit for failure, which the student's own marks do not.
+        log_odds = np.where(students["credit"] == students["total_score"], log_odds, share_log_odds(skills))
     estimates = model.proficiency.with_range(log_odds, skills["attempts"])
     skills["proficiency"], skills["proficiency_low"], skills["proficiency_high"] = estimates
 
 
 def _walk(
     answers: np.ndarray,
+    marks: np.ndarray,
     retries: np.ndarray,
     descriptors: np.ndarray,
     durations: np.ndarray,
@@ -152,13 +165,14 @@ def _walk(
     skills_met: np.ndarray,
     slips: np.ndarray,
 ) -> None:
+    """The scores of `answers` are as the model weighs them, and `marks` are as they were given."""
     for row in range(len(answers)):
         attempt, problem, student, memory = answers[row], problems[row], students[owners[row]], memories[row]
         first, end = tag_starts[row], tag_starts[row + 1]
         if retries[row]:
             for tag in range(first, end):
                 if skills[slots[tag]]["attempts"] > 0:
-                    note_try(skills[slots[tag]], attempt["score"], True)
+                    note_try(skills[slots[tag]], marks[row], True)
             continue
         share = 1 / (end - first)
         students_met[row] = student
@@ -179,18 +193,19 @@ def _walk(
         damping = 1 / (1 + information * variance)
         occasion = _occasion(memory, started, went_well)
         _update_ability(student, STUDENT_VARIANCE, STUDENT_DRIFT, surprise * damping, information * damping)
-        _tally(student, attempt, durations[row], surprise)
+        _tally(student, attempt, marks[row], durations[row], surprise)
         _note_habits(student, attempt, durations[row], problem)
         _note_occasion(student, attempt["score"] - _chance(easiness), occasion)
         for tag in range(first, end):
             skill = skills[slots[tag]]
             pull = share * damping
             _update_ability(skill, SKILL_VARIANCE, SKILL_DRIFT, surprise * pull, information * share * pull)
-            slips[tag] = _follow_errors(skill, attempt, parameters[tag], end - first == 1)
+            slips[tag] = _follow_errors(skill, attempt, parameters[tag], end - first == 1 and is_error(marks[row]))
             _practise(skill, attempt, parameters[tag], easiness, memory, student["attempts"])
-            note_mark(skill, attempt, descriptors[row]["hidden"])
-            note_try(skill, attempt["score"], occasion == REPEAT_OF_WRONG)
-            _tally(skill, attempt, durations[row], surprise)
+            note_mark(skill, attempt, marks[row], descriptors[row]["hidden"])
+            note_try(skill, marks[row], occasion == REPEAT_OF_WRONG)
+            _tally(skill, attempt, marks[row], durations[row], surprise)
+            skill["total_surprise"] += marks[row] - expected
 
 
 @piece
@@ -208,12 +223,13 @@ def _update_ability(record: Record, first_variance: float, drift: float, surpris
 
 
 @piece
-def _tally(record: Record, attempt: Record, duration: float, surprise: float) -> None:
+def _tally(record: Record, attempt: Record, mark: float, duration: float, surprise: float) -> None:
     score, streak = attempt["score"], record["streak"]
     record["attempts"] += 1
     record["right"] += 1 if is_right(score) else 0
-    record["errors"] += 1 if is_error(score) else 0
-    record["total_score"] += score
+    record["errors"] += 1 if is_error(mark) else 0
+    record["total_score"] += mark
+    record["credit"] += score
     record["last_score"] = score
     record["streak"] = score * (max(streak, 0.0) + 1) + (1 - score) * (min(streak, 0.0) - 1)
     if not math.isnan(attempt["time"]):
@@ -262,12 +278,12 @@ def _note_occasion(student: Record, surplus: float, occasion: int) -> None:
 
 
 @piece
-def _follow_errors(skill: Record, attempt: Record, parameters: Record, only_skill: bool) -> float:
-    """Queue this answer if it is an error, and give the contextual slip of the error two answers back, if any."""
+def _follow_errors(skill: Record, attempt: Record, parameters: Record, lone_error: bool) -> float:
+    """Queue an error on this skill alone, and give the contextual slip of the error two answers back, if any."""
     ids, known, score = skill["error_id"], skill["error_known"], attempt["score"]
     slip = bkt.contextual_slip(known[1], skill["last_score"], score, parameters) if known[1] > 0 else np.nan
     ids[1], known[1] = ids[0], known[0]
-    queued = only_skill and is_error(score) and skill["id"] != UNTAGGED
+    queued = lone_error and skill["id"] != UNTAGGED
     ids[0], known[0] = (attempt["id"], bkt.known_given(skill["mastery"], score, parameters)) if queued else (0, 0.0)
     return slip
 

@@ -27,7 +27,7 @@ _BY_FEATURE = {
     "detectors.scales": [0],
     "proficiency.weights": [0],
 }
-# What format 1 left unsaid: the order of its features, and the number of its arrays.
+# What format 1 left unsaid: the order of its features, the number of its arrays, and what it made of partial credit.
 _BLEND_1 = """
     attempts skill_attempts skill_started problem_attempts problem_met easiness easiness_certainty skill_easiness
     skill_prior skill_learning skill_count neighbourhood neighbour_attempts skill_ability skill_certainty
@@ -44,7 +44,12 @@ _DETECTORS_1 = """
     previous_two_durations skill_duration_sd attempts skill_attempts previous_correct previous_two_correct
     percent_errors input_choice input_text one_action multiple_gaming
 """
-_FORMAT_1 = {"count": 24, "blend.features": _BLEND_1.split(), "detectors.features": _DETECTORS_1.split()}
+_FORMAT_1 = {
+    "count": 24,
+    "blend.features": _BLEND_1.split(),
+    "detectors.features": _DETECTORS_1.split(),
+    "weighs_partial_credit": False,
+}
 
 
 class DamagedModel(ValueError):

@@ -7,20 +7,25 @@ from .state import BANDS, DIFFERENT_PROBLEMS, FIRST_MARKS, NO_ID, RECENT_MARKS
 
 LOWEST_BAND, BAND_WIDTH = BANDS.start, BANDS.step
 MOST_IN_A_BAND = 2**16 - 1
+RECOVERED_AFTER = 3
 
 
 @piece
-def note_mark(skill: Record, attempt: Record, hidden: bool) -> None:
+def note_mark(skill: Record, attempt: Record, mark: float, hidden: bool) -> None:
     """Take in an attempt, before it is counted. Rows that name no problem are taken to be on different ones."""
-    percent, recent = whole_percent(attempt["score"]), skill["recent_marks"]
+    percent, recent = whole_percent(mark), skill["recent_marks"]
     for index in range(RECENT_MARKS - 1, 0, -1):
         recent[index] = recent[index - 1]
     recent[0] = percent
     if skill["attempts"] < FIRST_MARKS:
         skill["first_marks"][skill["attempts"]] = percent
-    if percent >= LOWEST_BAND and not is_right(attempt["score"]):
+    if percent >= LOWEST_BAND and not is_right(mark):
         bands, band = skill["partial_marks"], (min(percent, 99) - LOWEST_BAND) // BAND_WIDTH
         bands[band] = min(bands[band], MOST_IN_A_BAND - 1) + 1
+    if skill["attempts"] >= 2 and is_error(max(recent[0], recent[1], recent[2]) / 100):
+        # What was shown before a collapse has to be shown again, and not with hints.
+        for index in range(DIFFERENT_PROBLEMS):
+            skill["unaided_marks"][index] = min(skill["unaided_marks"][index], 0)
     if attempt["hints"] <= 0:
         _note_unaided(skill, NO_ID if hidden else attempt["problem"], percent)
 
@@ -42,9 +47,14 @@ def _note_unaided(skill: Record, problem: int, percent: int) -> None:
 
 @piece
 def note_try(skill: Record, score: float, again: bool) -> None:
-    """Take in an attempt or a retry. `again` is whether it follows a failure on the same problem."""
+    """Take in an attempt or a retry. `again` is whether it follows a failure on the same problem.
+
+    A student recovers by getting such a problem right, or three others in a row.
+    """
     if is_error(score):
-        skill["failed_tries"] += 1
+        skill["failed_tries"] = max(skill["failed_tries"], 0) + 1
         skill["failed_again"] += 1 if again else 0
     else:
-        skill["failed_tries"] = skill["failed_again"] = 0
+        skill["failed_tries"] = min(skill["failed_tries"], 0) - 1
+        if again or skill["failed_tries"] <= -RECOVERED_AFTER:
+            skill["failed_again"] = 0

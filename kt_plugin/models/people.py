@@ -73,6 +73,8 @@ class StudentState(models.Model):
     errors = models.IntegerField(default=0, db_default=0)
     total_score = models.FloatField(default=0, db_default=0)
     last_time = models.FloatField(null=True)
+    # For each skill's id, the attempts on it when `skill_mastered` was last sent.
+    announced = models.JSONField(null=True)
     # Both start with their layout's number, and are read through `models.states`.
     # Packed `engine.state.PROGRESS` rows: all that class-wide pages need. Empty before the first skill.
     progress = models.BinaryField(default=b"")

@@ -41,7 +41,7 @@ def read_states(found: Found) -> list[tuple[int | None, State]]:
 
 def read_progress(found: Found) -> list[tuple[int | None, bytes | memoryview]]:
     """The version and the bytes of the PROGRESS rows for each row, whose packed column is `progress`."""
-    return _read(found, "progress", progress_bytes, lambda state: state.progress().tobytes())
+    return _read(found, "progress", progress_bytes, lambda state: state.whole_progress().tobytes())
 
 
 def _read(

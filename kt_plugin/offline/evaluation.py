@@ -99,10 +99,10 @@ def evaluate(
 
     index = pd.MultiIndex.from_product([names, range(count)], names=["model", "fold"])
     columns = {name: chance[kept] for name, chance in chances.items()}
-    predictions = scored.rows(scored.answers[kept], ["row", *ATTEMPT_COLUMNS], fold=fold[kept], **columns)
+    predictions = scored.rows(scored.answers[kept], ["row", *ATTEMPT_COLUMNS, "score"], fold=fold[kept], **columns)
     return Evaluation(
         pd.DataFrame([results[key] for key in index], index, dtype=float),
-        predictions[["row", "fold", *ATTEMPT_COLUMNS, *names]],
+        predictions[["row", "fold", *ATTEMPT_COLUMNS, *names, "score"]],
         _not_scored(scored.log.report, retries=int((~kept).sum())),
         pd.DataFrame(Foresight(*joined(foresight)).scores() if foresight else {}, dtype=float).T.rename_axis("measure"),
     )

@@ -96,6 +96,7 @@ def trace(model: FittedModel, log: LogSource) -> pd.DataFrame:
         **{name: replay.trace[name] for name in ("mastery", "known", "usual_duration")},
         **{name: scores[name].to_numpy() for name in scores.columns},
         flag=pd.Categorical(replay.trace["flag"], list(flags)).rename_categories(flags),
+        score=encoded.answers["score"],
     )
 
 

@@ -154,7 +154,13 @@ class Classroom:
 
     def needing_help(self) -> list[int]:
         """Those stuck on most skills first, then those who need help on most, then by the marks lost there."""
-        return self._most_urgent(self.in_need)
+        return list(dict.fromkeys([*self.stuck_untagged, *self._most_urgent(self.in_need)]))
+
+    @cached_property
+    def stuck_untagged(self) -> list[int]:
+        """Those who keep failing a problem that has no skill."""
+        stuck = set(self.progress.stuck_untagged)
+        return [place for place, student in enumerate(self.students) if student.pk in stuck] if stuck else []
 
     def leaning_to_help(self) -> list[int]:
         """Those who need help on no skill yet, but lean that way on one."""

@@ -9,10 +9,11 @@ import numpy as np
 from django.db.models import QuerySet
 
 from kt_plugin.engine.compiler import WORTH_COMPILING
+from kt_plugin.engine.log import UNTAGGED
 from kt_plugin.engine.marks import is_right
 from kt_plugin.engine.replay import history
 from kt_plugin.engine.state import PROGRESS
-from kt_plugin.engine.status import Criterion, Judged, judge, mean_score
+from kt_plugin.engine.status import Criterion, Judged, judge, keeps_failing, mean_score
 from kt_plugin.models import Course, ModelVersion, Skill, Student, StudentState
 from kt_plugin.models.fields import from_epoch
 from kt_plugin.models.log import catalog_for, read_answers
@@ -52,6 +53,8 @@ class Progress(NamedTuple):
     judged: Judged
     # The model version of each student who has a state.
     versions: dict[int, int | None]
+    # Those who keep failing a problem that has no skill.
+    stuck_untagged: list[int]
 
     @classmethod
     def of(cls, students: QuerySet[Student] | Iterable[int]) -> Self:
@@ -70,9 +73,14 @@ class Progress(NamedTuple):
         sizes = [len(packed) // PROGRESS.itemsize for _version, packed in read]
         students = [row[0] for row in found]
         mastered, close, attempts = criteria(*np.array([row[3:] for row in found], float).reshape(-1, 2).T)
+        owners, stuck = np.array(students, np.int64).repeat(sizes), []
+        if (untagged := rows["skill"] == UNTAGGED).any():
+            stuck = owners[untagged & keeps_failing(rows)].tolist()
+            sizes = (sizes - np.isin(students, owners[untagged]).astype(int)).tolist()
+            rows, owners = rows.compress(~untagged), owners[~untagged]
         criterion = Criterion(_for_each_row(mastered, sizes), _for_each_row(close, sizes), attempts)
         versions = {student: version for student, (version, _packed) in zip(students, read, strict=True)}
-        return cls(rows, np.array(students, np.int64).repeat(sizes), judge(rows, criterion), versions)
+        return cls(rows, owners, judge(rows, criterion), versions, stuck)
 
     def only(self, places: np.ndarray | slice) -> Self:
         judged = Judged(*(column[places] for column in self.judged))

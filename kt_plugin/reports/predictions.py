@@ -71,6 +71,10 @@ class PredictionTable:
             self.probability[cohort.places] = predicted.probability
             self._rows |= {place: (predicted, row, cohort.untested) for row, place in enumerate(cohort.places)}
 
+    def mean_marks(self, student: int) -> np.ndarray:
+        predicted, row, _untested = self._rows[student]
+        return predicted.mean_mark[row]
+
     def cell(self, student: int, target: int) -> Prediction:
         predicted, row, untested = self._rows[student]
         key = self.targets[target].key

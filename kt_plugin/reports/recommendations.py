@@ -38,7 +38,7 @@ class Recommendation:
 
 
 def recommend(course: Course, student: Student, count: int = 5, target: float | None = None) -> list[Recommendation]:
-    """Problems on skills not yet mastered, near the target chance. None would count as a retry."""
+    """Problems on skills not yet mastered, whose mean mark is near the target. None would count as a retry."""
     target = options().TARGET_SUCCESS if target is None else target
     progress = Progress.of([student.pk] if student.pk else [])
     practised = progress.rows["skill"]
@@ -59,7 +59,7 @@ def recommend(course: Course, student: Student, count: int = 5, target: float | 
     problems = Problem.objects.only("key", "title", "hidden").in_bulk({problem for problem, _skill in tags})
     table = predict_problems(course, [student], list(problems.values()))
     column = {problem: place for place, problem in enumerate(problems)}
-    chances = table.probability[0].tolist()
+    chances = table.mean_marks(0).tolist()
     costs = {
         (problem, skill): abs(chances[column[problem]] - target)
         + NOT_STARTED * (skill not in started)
@@ -84,6 +84,6 @@ def _open_skills(
     """The unmastered skills most worth a look: those begun first, then those whose typical problem suits best."""
     has_problems = Exists(TAGS.filter(skill=OuterRef("pk"), problem__hidden=False))
     skills = list(Skill.objects.filter(has_problems, curriculum=course.curriculum_id).exclude(pk__in=mastered))
-    distance = abs(predict_skills(course, [student], skills).probability[0] - target)
+    distance = abs(predict_skills(course, [student], skills).mean_marks(0) - target)
     ranked = sorted(range(len(skills)), key=lambda i: (skills[i].pk not in started, distance[i], skills[i].key))
     return {skills[i].pk: skills[i] for i in ranked[:SKILLS_CONSIDERED]}

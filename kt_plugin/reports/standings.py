@@ -3,8 +3,6 @@
 from datetime import datetime
 from typing import NamedTuple
 
-import numpy as np
-
 from kt_plugin.engine.status import keeps_failing, mean_score
 from kt_plugin.models.fields import from_epoch
 from kt_plugin.models.status import STATUSES, Status
@@ -19,8 +17,7 @@ class Standing(NamedTuple):
     rule: int
     run: int
     is_stuck: bool
-    # The run of wrong tries, retries included, where that is what makes them stuck. Otherwise 0.
-    failed_tries: int
+    keeps_failing: bool
     mean_score: float
     skill: int
     proficiency: float
@@ -31,12 +28,12 @@ class Standing(NamedTuple):
     right: int
     total_score: float
     last_time: float
+    failed_tries: int
 
     @classmethod
     def of(cls, progress: Progress) -> list["Standing"]:
         rows, stored = progress.rows, cls._fields[cls._fields.index("skill") :]
-        failed = np.where(keeps_failing(rows), rows["failed_tries"], 0)
-        columns = (*progress.judged, failed, mean_score(rows), *(rows[name] for name in stored))
+        columns = (*progress.judged, keeps_failing(rows), mean_score(rows), *(rows[name] for name in stored))
         return [
             cls(STATUSES[level], STATUSES[leaning], *rest)
             for level, leaning, *rest in zip(*(column.tolist() for column in columns), strict=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from kt_plugin import signals
 from kt_plugin.engine.state import State
 from kt_plugin.engine.status import Criterion, Level, judge
-from kt_plugin.models import Attempt, Flag, Pending, Skill, Student, sql
+from kt_plugin.models import Attempt, Flag, Pending, Skill, Student, StudentState, sql
 from kt_plugin.models.status import criterion_of
 from kt_plugin.services.states import Scored
 
@@ -43,13 +43,23 @@ def _mastered(state: State, criterion: Criterion) -> dict[int, dict[str, float]]
     return {skill: {"mastery": mastery, "proficiency": proficiency} for skill, mastery, proficiency in rows.tolist()}
 
 
+def _not_yet_announced(student: Student, skills: set[int], state: State) -> list[int]:
+    """Other work can move a skill back and forth across the line. It is news only once for the same attempts on it."""
+    attempts = dict(state.progress()[["skill", "attempts"]].tolist())
+    stored = StudentState.objects.using(sql.alias()).filter(pk=student.pk)
+    announced = stored.values_list("announced", flat=True).first() or {}
+    news = [skill for skill in skills if announced.get(str(skill)) != attempts[skill]]
+    stored.update(announced=announced | {str(skill): attempts[skill] for skill in news})
+    return news
+
+
 def _send_mastered(student: Student, attempts: list[Attempt], before: State, after: State) -> None:
     """With the latest attempt on the skill or, where work on other skills tipped it over, the latest of all."""
     criterion = criterion_of(student.course)
     mastered = _mastered(after, criterion)
-    if not (attempts and mastered):
+    if not (attempts and (new := mastered.keys() - _mastered(before, criterion).keys())):
         return
-    for skill in Skill.objects.filter(pk__in=mastered.keys() - _mastered(before, criterion).keys()).order_by("pk"):
+    for skill in Skill.objects.filter(pk__in=_not_yet_announced(student, new, after)).order_by("pk"):
         problems = set(skill.problems.filter(pk__in={a.problem_id for a in attempts}).values_list("pk", flat=True))
         attempt = next((a for a in reversed(attempts) if a.problem_id in problems), attempts[-1])
         signals.skill_mastered.send_robust(Student, student=student, skill=skill, attempt=attempt, **mastered[skill.pk])

@@ -84,7 +84,10 @@ def judge(
         return Judgement(RunOutcome.PROVISIONAL, reason % {"students": students, "answers": len(answers)}, scores)
 
     losses: dict[str, Any] = {"new": models["blend"]["log_loss"], "other": models["skill_average"]["log_loss"]}
-    if losses["new"] >= losses["other"]:
+    # Where full marks are rare there is little to beat, and the model is there for its proficiency.
+    rare = 2 * right.sum() < answers["score"].sum()
+    beaten = losses["new"] < losses["other"]
+    if not beaten and (not rare or losses["new"] > losses["other"] + TOLERANCE):
         reason = _("It did not beat the skills' plain averages: log loss %(new).3f against %(other).3f.")
         return Judgement(RunOutcome.REJECTED, reason % losses, scores)
     if current and (unseen := answers["id"] > current.last_seen).sum() >= MIN_COMPARED:
@@ -95,7 +98,10 @@ def judge(
             return Judgement(RunOutcome.REJECTED, reason % {"new": new.mean(), "other": old.mean()}, scores)
     if reason := _fault_in_proficiency(foresight, current, catalog, held_out, compiled):
         return Judgement(RunOutcome.REJECTED, reason, scores)
-    reason = _("It beat the skills' plain averages on held-out students: log loss %(new).3f against %(other).3f.")
+    if beaten:
+        reason = _("It beat the skills' plain averages on held-out students: log loss %(new).3f against %(other).3f.")
+    else:
+        reason = _("Full marks are too rare to beat plain averages: log loss %(new).3f against %(other).3f.")
     return Judgement(RunOutcome.ACTIVATED, reason % losses, scores)
 
 

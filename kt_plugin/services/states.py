@@ -99,7 +99,7 @@ def _write_states(scored: Scored) -> None:
         [
             (
                 *(False, scored.version, scored.epoch, state.attempts, state.right, state.errors, state.total_score),
-                *(_nullable(state.last_time), pack_progress(state.progress()), state.to_bytes(), student),
+                *(_nullable(state.last_time), pack_progress(state.whole_progress()), state.to_bytes(), student),
             )
             for student, state in scored.replay.states.items()
         ],

@@ -51,7 +51,7 @@ def test_json_is_alone_on_standard_output_and_agrees_with_the_saved_predictions(
     saved, rows = pd.read_csv(target), pd.read_csv(log).query("attempt_number == 1")
     assert list(report["models"]) == ["irt", "bkt"]
     assert list(report["models"]["bkt"]) == ["auc", "rmse", "log_loss", "ece", "fit_seconds"]
-    assert list(saved.columns) == ["row", "fold", "student", "problem", "skills", "correct", "irt", "bkt"]
+    assert list(saved.columns) == ["row", "fold", "student", "problem", "skills", "correct", "irt", "bkt", "score"]
     assert saved["row"].tolist() == rows.index.tolist()
     for column in ("student", "problem", "skills", "correct"):
         assert saved[column].tolist() == rows[column].tolist()

@@ -82,14 +82,14 @@ def test_a_class_that_was_taught_again_gets_credit_once():
     assert progress(model, ONE_SKILL, answers)["proficiency"].mean() == pytest.approx(true[:, -1].mean(), abs=0.1)
 
 
-def test_pooling_averages_trained_estimates_and_corrects_untrained_ones():
+def test_pooling_corrects_early_estimates_by_the_marks_of_the_whole_group():
     answers, true = lockstep(0, [0.25] * 2, students=100)
     rows, groups = progress(Model.default(), ONE_SKILL, answers), np.zeros(100, int)
     (trained, empty), (untrained, _empty) = (
         proficiency.pooled(rows, groups, 2, np.full(100, flag)).T for flag in (False, True)
     )
-    assert trained[0] == pytest.approx(rows["proficiency"].mean(), abs=1e-6)
-    assert abs(untrained[0] - true.mean()) < abs(trained[0] - true.mean()) / 2
+    for level in (trained[0], untrained[0]):
+        assert abs(level - true.mean()) < abs(rows["proficiency"].mean() - true.mean()) / 2
     assert untrained[1] < true.mean() < untrained[2] < untrained[1] + 0.35
     assert np.isnan(empty).all()
 

@@ -40,7 +40,10 @@ class Record:
         rows["proficiency"] = self.proficiency = random.uniform(0.2, 1)
         self.level, self.rule = (column.item() for column in judge(rows, self.criterion)[:3:2])
         self.right, self.wrong = percents >= self.criterion.mastered, percents < self.criterion.close
-        self.broad = len(set(problems[hints <= 0])) >= 3 and len(set(problems[(hints <= 0) & self.right])) >= 2
+        since = max((end for end in range(3, size + 1) if (percents[end - 3 : end] <= 50).all()), default=0)
+        shown = (hints <= 0) & self.right & (np.arange(size) >= since - 1)
+        self.broad = len(set(problems[hints <= 0])) >= 3 and len(set(problems[shown])) >= 2
+        self.failing = rows["failed_again"].item() >= 4
 
     def ends_right(self, answers):
         return len(self.right) >= answers and self.right[-answers:].all()
@@ -62,6 +65,7 @@ RULES = {
         lambda r: r.right.mean() <= 0.5 and not r.ends_right(5),
         {NEEDS_HELP, CLOSE},
     ),
+    "stuck on a problem": (lambda r: r.failing, {NEEDS_HELP, CLOSE}),
     "too few problems without hints": (lambda r: not r.broad, {NEEDS_HELP, CLOSE}),
 }
 
@@ -99,6 +103,8 @@ def test_twelve_equal_marks_read_as_a_teacher_would_read_one(score, level):
         pytest.param("1" * 12, {"hints": 1}, id="all hinted"),
         pytest.param("000" + "1" * 12, {"hints": [0] * 3 + [1] * 12}, id="right only with hints"),
         pytest.param("00" + "1" * 12, {"problem": [1, 2] + [3] * 12}, id="right only on one question"),
+        pytest.param("11" + "0" * 20 + "1" * 8, {"hints": [0] * 22 + [3] * 8}, id="a recovery with hints"),
+        pytest.param("1" + "0" * 10 + "1" * 8, {"problem": [*range(11)] + [5] * 8}, id="a recovery on one question"),
     ],
 )
 def test_hints_and_repeats_cannot_earn_mastered_alone(marks, columns):

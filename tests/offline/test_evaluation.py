@@ -63,7 +63,7 @@ def test_changing_an_answer_moves_only_that_students_later_predictions(tested, t
 def test_a_model_scores_the_same_alone_as_among_others(tested, train, held_out):
     for name in MODELS:
         alone = offline.evaluate(train, held_out, models=[name]).predictions
-        assert list(alone.columns) == ["row", "fold", "student", "problem", "skills", "correct", name]
+        assert list(alone.columns) == ["row", "fold", "student", "problem", "skills", "correct", name, "score"]
         np.testing.assert_allclose(alone[name], tested.predictions[name], atol=1e-12)
 
 

@@ -8,7 +8,7 @@ import pytest
 from kt_plugin import api
 from kt_plugin.admin import wording
 from kt_plugin.engine.predict import Contribution, Explanation
-from kt_plugin.models import Skill
+from kt_plugin.models import Skill, Student
 from kt_plugin.reports.explanations import WORDING, in_words
 from kt_plugin.services import training
 from tests.classes import answer, mark, simulated_course
@@ -117,3 +117,47 @@ def test_reasons_are_at_most_100_points_and_their_rounded_figures_add_up(spread)
             assert abs(points) <= 100
             assert abs(points - 100 * part.change) < 2
             assert min(points * part.log_odds, part.change * part.log_odds) >= 0
+
+
+def test_failing_one_problem_between_successes_elsewhere_is_stuck_and_not_mastered(teacher):
+    answer("1" * 6)
+    for burst in range(3):
+        answer("0000", problem="hard", start=10 + 5 * burst)
+        answer("1", start=14 + 5 * burst)
+    row = api.mastery(course="c", student="s")["add"]
+    assert (row.stuck, row.status) == (True, "close")
+    assert "s Stuck add: 9 of 10 right, and keeps failing the same problem" in teacher.reads()
+    assert api.recommend(course="c", student="s")
+    answer("1", problem="hard", start=25)
+    assert not api.mastery(course="c", student="s")["add"].stuck
+
+
+def test_a_student_stuck_on_an_untagged_problem_needs_help_too(teacher):
+    answer("111")
+    answer("0" * 25, problem="p", skills=[], start=5)
+    assert "s Stuck Keeps failing a problem that has no skill yet" in teacher.reads()
+    assert "A problem with no skill yet Stuck" in teacher.reads("students/?show=help")
+    assert list(api.mastery(course="c", student="s")) == ["add"]
+
+
+@pytest.mark.parametrize(
+    ("scores", "said"),
+    [
+        ([0.55] * 12, "mean mark 55% on 12 answers, the last 8 or more low"),
+        ([1] + [0] * 14, "1 of 15 right, the last 8 or more wrong"),
+        ([0.75] * 11 + [0.55], "mean mark 73% on 12 answers, few of them high, and the last low"),
+    ],
+)
+def test_a_parent_is_told_no_more_than_the_record_shows(teacher, scores, said):
+    mark(scores)
+    assert said in teacher.reads(f"students/{teacher.student('s').pk}/summary/")
+
+
+def test_a_class_that_fails_the_first_quiz_of_a_trained_skill_is_shown_to_have(teacher):
+    for student in range(30):
+        answer("110111" if student % 2 else "011101", student=f"earlier{student}")
+    training.train(Skill.objects.get().curriculum_id)
+    Student.objects.update(active=False)
+    for student in range(26):
+        answer("00", student=f"s{student}")
+    assert int(re.search(r"Class proficiency (\d+)%", teacher.reads()).group(1)) < 40

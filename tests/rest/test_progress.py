@@ -184,3 +184,4 @@ def test_one_list_judges_each_course_by_its_own_criterion(teacher):
     assert faults(refused) == [(None, "mastered_from")]
     assert teacher.get(f"courses/{lenient['id']}/") == changed
     assert faults(teacher.patch(f"courses/{lenient['id']}/", {"close_from": 0.3}, 400)) == [(None, "mastered_from")]
+    assert teacher.patch(f"courses/{lenient['id']}/", {"mastered_from": None}) == lenient

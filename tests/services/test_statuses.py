@@ -3,10 +3,12 @@
 import io
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, ErrorScore, Flag
+from kt_plugin.services import training
 from tests.classes import answer, assert_equals_replay, export, mark
 
 pytestmark = pytest.mark.usefixtures("live")
@@ -113,3 +115,28 @@ def test_the_skills_export_pools_active_students():
     assert (row["skill"], row["students"]) == ("add", "3")
     assert float(row["proficiency_low"]) < 5 / 9 < float(row["proficiency_high"])
     assert float(row["proficiency"]) == pytest.approx(5 / 9, abs=0.05)
+
+
+def test_other_work_announces_a_skill_at_most_once(heard):
+    answer("1011")
+    levels = []
+    for spell in range(4):
+        answer(("1" if spell % 2 == 0 else "0") * 12, skills=[f"other{spell}"], start=10 + 12 * spell)
+        levels.append(standing().status)
+    assert levels == ["mastered", "close"] * 2
+    assert [sent["skill"].key for sent in heard["skill_mastered"]].count("add") == 1
+
+
+def test_a_course_with_no_full_marks_is_trained_and_its_predictions_are_of_full_marks():
+    random = np.random.default_rng(0)
+    marks = np.clip(
+        random.normal(0.7, 0.12, (90, 1)) + random.normal(0, 0.1, (90, 40)) + [0.15, -0.25] * 20, 0.05, 0.95
+    )
+    rows = [f"s{s},p{p},k{p // 10},{marks[s, p]:.2f}" for s, p in np.ndindex(marks.shape) if s or p % 10 < 4]
+    api.import_file(course="c", file=io.BytesIO("\n".join(["student,problem,skills,score", *rows]).encode()))
+    run = training.train(Course.objects.get().curriculum_id)
+    assert run.outcome == "activated", run.reason
+    assert run.scores["models"]["bkt"]["log_loss"] < 0.01
+    api.set_criterion(course="c", mastered_from=0.95)
+    (best,) = api.recommend(course="c", student="s0", count=1, target=0.45)
+    assert int(best.problem[1:]) % 2 == 1

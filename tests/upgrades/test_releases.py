@@ -29,7 +29,7 @@ from tests.upgrades import record_release
 RELEASES = Path(__file__).parent / "releases"
 # Each release's last migration.
 MIGRATIONS = {"1.0.0": "0001_initial"}
-# Their partial credit is now evidence, so their figures are not the release's.
+# Their course has no trained model, so their partial credit is now evidence, and their figures are not the release's.
 MARKED = "marked"
 
 pytestmark = pytest.mark.parametrize("release", MIGRATIONS)
@@ -161,3 +161,15 @@ def test_a_stored_model_scores_a_log_as_it_did(release):
     assert len(model.blend.network.outputs)
     assert len(model.detectors.forest.roots)
     assert_same_records(advance(model, MIXED, answers).trace, trace)
+
+
+def test_a_stored_model_takes_partial_credit_as_it_did_but_the_status_does_not(release):
+    model = Model.from_bytes(gzip.decompress((RELEASES / release / "model.npz.gz").read_bytes()))
+    with np.load(RELEASES / release / "trace.npz") as recorded:
+        answers, trace = rename_fields(recorded["answers"], {"correct": "score"}).astype(ANSWER), recorded["trace"]
+    answers["score"] = np.maximum(answers["score"], 0.9)
+    replay = advance(Model.from_bytes(model.to_bytes()), MIXED, answers)
+    for name in ("probability", "bkt", "pfa", "eikt", "mastery"):
+        np.testing.assert_allclose(replay.trace[name], trace[name], atol=1e-9)
+    rows = np.concatenate([state.progress() for state in replay.states.values()])
+    assert (rows["proficiency"][rows["attempts"] >= 8] > 0.8).all()

@@ -24,7 +24,7 @@ def _one_for_each_student(flags: QuerySet[Flag]) -> list[int]:
 def overview(request: HttpRequest, course: Course) -> HttpResponse:
     room = Classroom(course)
     reteach, in_need, absent, quiet = room.to_reteach(), room.needing_help(), room.not_started(), room.gone_quiet()
-    needs = [(place, need) for place in in_need[:SHOWN] if (need := room.greatest_need(place))]
+    needs = [(place, room.greatest_need(place)) for place in in_need[:SHOWN]]
     flags = flag_queue.waiting_flags(course)
     context = {
         "room": room,
@@ -37,7 +37,13 @@ def overview(request: HttpRequest, course: Course) -> HttpResponse:
         ],
         "reteach_count": len(reteach),
         "needs": [
-            (room.students[place], need, room.skills[need.skill].title, room.by_student[place].needs_help)
+            (
+                room.students[place],
+                need,
+                need and room.skills[need.skill].title,
+                room.by_student[place].needs_help,
+                place in room.stuck_untagged,
+            )
             for place, need in needs
         ],
         "need_count": len(in_need),

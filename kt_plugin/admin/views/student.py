@@ -112,6 +112,7 @@ def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
     context = {
         "student": record,
         "page": page,
+        "has_partial_credit": any(standing.has_partial_credit for standing in by_key.values()),
         "cards": [
             (skill, standing, skill.key in provisional, _trail(course, histories[skill.pk], flagged, SMALL))
             for skill, standing in page

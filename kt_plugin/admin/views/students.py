@@ -85,6 +85,7 @@ def students(request: HttpRequest, course: Course) -> HttpResponseBase:
             (room.students[place], room.by_student[place], rate(place), need, need and room.skills[need.skill].title)
             for place, need in needs.items()
         ],
+        "stuck_untagged": room.progress.stuck_untagged,
         "groups": {name: label for name, (label, _members) in GROUPS.items()},
         "show": show,
         "sort": sort,

@@ -12,6 +12,7 @@ import numpy as np
 from ..bkt import likelihood
 from ..compiler import in_threads, piece, runnable
 from ..log import offsets
+from ..marks import is_right
 from ..model import BKT_FIELDS, SKILL_DEFAULTS
 from .evidence import Evidence
 
@@ -25,6 +26,7 @@ SHRINKAGE = np.array([4.0, 10.0, 10.0, 10.0])
 # A skill with this many attempts has half a vote on the pooled values; the defaults have a whole one.
 HALF_A_VOTE = 50
 TRIAL_PASSES, MOST_PASSES, TOLERANCE = 6, 200, 2e-4
+IMAGINED_MARKS = 10
 TINY = 1e-200
 
 NODE = np.dtype([("parent", "i4"), ("students", "f4"), ("continuing", "f4"), ("score", "f4")])
@@ -59,6 +61,9 @@ def fit_bkt(evidence: Evidence, skills: np.ndarray, compiled: bool) -> None:
     fitted = in_threads(lambda row: trees[row].improve(rough[row], pooled, MOST_PASSES), range(len(trees)), compiled)
     for name, column in zip(BKT_FIELDS, np.array([*fitted, pooled]).T, strict=True):
         skills[name] = column
+    full, marks = (evidence.by_skill(evidence.by_problem(each)) for each in (is_right(evidence.score), evidence.score))
+    share = (full.sum() + 1) / (marks.sum() + 1)
+    skills["full_share"] = np.append((full + IMAGINED_MARKS * share) / (marks + IMAGINED_MARKS), share)
 
 
 def histories(evidence: Evidence, compiled: bool) -> list[Histories]:

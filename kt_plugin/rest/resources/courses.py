@@ -41,8 +41,8 @@ class NewCourse(Input):
 class CourseEdit(Input):
     title = Text()
     archived = Switch()
-    mastered_from = Number(0.5, 0.95, "In steps of 0.05.")
-    close_from = Number(0.05, 0.9, "Only with `mastered_from`. By default, 0.20 below it.")
+    mastered_from = Number(0.5, 0.95, "In steps of 0.05. Null restores the site's criterion.", allow_null=True)
+    close_from = Number(0.05, 0.9, "Only with `mastered_from`. By default, 0.20 below it.", allow_null=True)
 
 
 class CurriculumEdit(Input):
