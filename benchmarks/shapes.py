@@ -9,8 +9,8 @@ from benchmarks.scratch import command, on_database, refresh_statistics, simulat
 from benchmarks.stopwatch import median_seconds
 from kt_plugin import api
 from kt_plugin.models import Attempt
-from kt_plugin.services.importing.choices import Choices
-from kt_plugin.services.importing.logs import import_log
+from kt_plugin.sources.files.choices import Choices
+from kt_plugin.sources.files.logs import import_log
 
 SHAPES = {
     "A class of 25": {"students": 25},

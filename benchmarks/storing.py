@@ -10,9 +10,9 @@ from django.db.models import QuerySet
 from benchmarks.markdown import print_table
 from benchmarks.scratch import on_database, simulated_file
 from kt_plugin.models import Attempt
-from kt_plugin.services import rebuilding
-from kt_plugin.services.importing import logs
-from kt_plugin.services.importing.choices import Choices
+from kt_plugin.services.states import rebuilding
+from kt_plugin.sources.files import logs
+from kt_plugin.sources.files.choices import Choices
 
 COLUMNS = ("course_id", "student_id", "problem_id", "correct", "timestamp", "duration", "attempt_number")
 

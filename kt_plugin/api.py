@@ -28,11 +28,13 @@ from kt_plugin.reports import predictions, recommendations
 from kt_plugin.reports.mastery import Mastery, mastery_of
 from kt_plugin.reports.predictions import Prediction, PredictionTable
 from kt_plugin.reports.recommendations import Recommendation
-from kt_plugin.services import content, courses, erasure, recording, students
-from kt_plugin.services.entries import Answer
-from kt_plugin.services.importing import undoing
-from kt_plugin.services.importing.choices import Choices
-from kt_plugin.services.importing.outcomes import Outcome
+from kt_plugin.services import content, courses
+from kt_plugin.services.attempts import recording
+from kt_plugin.services.attempts.entries import Answer
+from kt_plugin.services.people import erasure, students
+from kt_plugin.sources.files import undoing
+from kt_plugin.sources.files.choices import Choices
+from kt_plugin.sources.files.outcomes import Outcome
 
 __all__ = [
     "Conflict",
@@ -261,21 +263,21 @@ def erase_student(*, student: Any, course: Any = None) -> int:
 
 def import_file(*, course: Any, file: Any, curriculum: Any = None, dry_run: bool = False, **choices: Any) -> Outcome:
     """Store a log or a quiz export, from a path or a binary file. `choices` are `kt_import`'s flags, as keywords."""
-    from kt_plugin.services.importing.logs import import_log  # Loads pandas.
+    from kt_plugin.sources.files.logs import import_log  # Loads pandas.
 
     return import_log(file, course, Choices.of(**choices), curriculum=curriculum, dry_run=dry_run)
 
 
 def import_roster(*, course: Any, file: Any, dry_run: bool = False, **choices: Any) -> Outcome:
     """Enrol the students of a class list. `choices` are `kt_roster`'s flags."""
-    from kt_plugin.services.importing import rosters
+    from kt_plugin.sources.files import rosters
 
     return rosters.import_roster(file, course, Choices.of(**choices), dry_run=dry_run)
 
 
 def import_qmatrix(*, course: Any, file: Any, dry_run: bool = False, **choices: Any) -> Outcome:
     """Tag problems from a table of problems and skills. `choices` are `kt_qmatrix`'s flags."""
-    from kt_plugin.services.importing import qmatrix
+    from kt_plugin.sources.files import qmatrix
 
     return qmatrix.import_qmatrix(file, course, Choices.of(**choices), dry_run=dry_run)
 

@@ -12,8 +12,8 @@ class KTPluginConfig(AppConfig):
     def ready(self) -> None:
         from kt_plugin import checks, receivers
         from kt_plugin.services import workers
-        from kt_plugin.sources import checks as mapping_checks
-        from kt_plugin.sources import following
+        from kt_plugin.sources.orm import checks as mapping_checks
+        from kt_plugin.sources.orm import following
 
         # Also for a host whose admin does not autodiscover.
         import_module("kt_plugin.admin")

@@ -89,7 +89,7 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
 def check_database(**kwargs: Any) -> list[CheckMessage]:
     if sql.alias() not in (kwargs.get("databases") or ()):
         return []
-    from kt_plugin.services.erasure import erasures_under_lost_secrets
+    from kt_plugin.services.people.erasure import erasures_under_lost_secrets
 
     database = sql.connection()
     if database.vendor not in ("sqlite", "postgresql", "mysql") or (

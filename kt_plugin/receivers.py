@@ -30,20 +30,20 @@ def connect() -> None:
 
 def attempt_saved(instance: Attempt, created: bool, raw: bool, **kwargs: Any) -> None:
     if created and not raw:
-        from kt_plugin.services.scoring import score
+        from kt_plugin.services.states.scoring import score
 
         sql.after_commit(score, [instance])
 
 
 def replay_changed_logs(students: Collection[int], **kwargs: Any) -> None:
     if students:
-        from kt_plugin.services.rebuilding import invalidate
+        from kt_plugin.services.states.rebuilding import invalidate
 
         sql.after_commit(invalidate, students)
 
 
 def replay_unreadable_states(students: Collection[int], **kwargs: Any) -> None:
-    from kt_plugin.services.rebuilding import refresh
+    from kt_plugin.services.states.rebuilding import refresh
 
     sql.after_commit(refresh, students)
 
@@ -76,6 +76,6 @@ def skill_deleting(instance: Skill, **kwargs: Any) -> None:
 
 def user_deleting(instance: Any, **kwargs: Any) -> None:
     if Student.objects.using(sql.alias()).filter(user=instance.pk).exists():
-        from kt_plugin.services.erasure import erase_user
+        from kt_plugin.services.people.erasure import erase_user
 
         erase_user(instance.pk)

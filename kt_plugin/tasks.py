@@ -6,11 +6,12 @@ from typing import Any
 from celery import current_app, shared_task
 from celery.schedules import crontab
 
+from kt_plugin import nightly as nightly_job
 from kt_plugin.conf import options
-from kt_plugin.services import leases, rebuilding, training
-from kt_plugin.services import nightly as nightly_job
-from kt_plugin.services.importing import staging
-from kt_plugin.sources import backfill
+from kt_plugin.services.states import rebuilding
+from kt_plugin.services.training import leases, trainer
+from kt_plugin.sources.files import staging
+from kt_plugin.sources.orm import backfill
 
 
 @shared_task(name="kt_plugin.nightly", ignore_result=True)
@@ -28,12 +29,12 @@ def nightly() -> None:
     default_retry_delay=leases.LEASE.total_seconds() + 1,
 )
 def train(curriculum_id: int, force: bool = False) -> None:
-    training.train(curriculum_id, force)
+    trainer.train(curriculum_id, force)
 
 
 @shared_task(name="kt_plugin.rebuild_chunk", ignore_result=True)
 def rebuild_chunk(run_id: int, students: list[int]) -> None:
-    training.rebuild_chunk(run_id, students)
+    trainer.rebuild_chunk(run_id, students)
 
 
 @shared_task(name="kt_plugin.replay_students", ignore_result=True)

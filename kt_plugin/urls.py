@@ -2,5 +2,5 @@ from django.urls import include, path
 
 urlpatterns = [
     path("api/v1/", include("kt_plugin.rest.urls")),
-    path("", include("kt_plugin.admin.urls")),
+    path("", include("kt_plugin.pages.urls")),
 ]

@@ -16,7 +16,8 @@ from kt_plugin.engine.replay import advance
 from kt_plugin.engine.simulate import simulate
 from kt_plugin.engine.state import MEMORY, PROGRESS, SKILL, STUDENT, State, progress_bytes
 from kt_plugin.models import Attempt, ErrorScore, Flag, Problem, Student, StudentState
-from kt_plugin.services import content, courses, students
+from kt_plugin.services import content, courses
+from kt_plugin.services.people import students
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 

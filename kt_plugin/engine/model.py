@@ -11,8 +11,9 @@ from . import proficiency, storage
 from .blend import DEFAULT_EASINESS, Blend
 from .carelessness import Detectors
 from .eikt import LEVELS, PARENTS, USUAL_DIFFICULTY, Tan
-from .log import UNTAGGED, find
+from .log import UNTAGGED, Tags, find
 from .proficiency import Proficiency, feature_rows, outlook_keys
+from .situation import Questions
 
 BKT_FIELDS = ("prior", "learn", "guess", "slip")
 PFA_FIELDS = ("beta", "gamma", "rho")
@@ -101,6 +102,17 @@ class Model:
 
     def knows_skills(self, ids: ArrayLike) -> np.ndarray:
         return find(self.skill_ids, np.asarray(ids, np.int64)) < len(self.skill_ids)
+
+    def questions(self, tags: Tags, problems: np.ndarray | None) -> Questions:
+        """An unseen problem, which None asks for, is as easy as its skills usually are."""
+        skill_rows = find(self.skill_ids, tags.skills)
+        skills = self.skills.take(skill_rows)
+        rows = np.full(len(tags.sizes), -1) if problems is None else find(self.problem_ids, problems)
+        facts = self.problems.take(rows)
+        if not (seen := facts["attempts"] > 0).all():
+            for name in ("easiness", "partial_credit"):
+                facts[name] = np.where(seen, facts[name], tags.mean(skills[name]))
+        return Questions(tags, skill_rows, skills, facts)
 
     def proficiency_inputs(self, students: np.ndarray, skills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The [feature][cell] values and the outlook keys of SKILL records, each with its STUDENT record."""

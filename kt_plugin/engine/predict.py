@@ -12,7 +12,7 @@ from .features import features
 from .log import UNTAGGED, Catalog, Tags
 from .model import Model
 from .odds import logit, sigmoid
-from .situation import Questions, Situation
+from .situation import Situation
 from .state import MEMORY, State, Table, student_records
 
 CELLS_AT_ONCE = 4096
@@ -47,6 +47,10 @@ class Chances(NamedTuple):
     bkt: np.ndarray
     pfa: np.ndarray
     eikt: np.ndarray
+
+
+# The models that are served, each with its field in `Chances`, in a prediction and in a trace.
+SERVED = {name: name for name in Chances._fields[1:]} | {"blend": "probability"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +124,7 @@ def _situation(
 ) -> Situation:
     """`owners` is sorted, so only a slice of the states is unpacked."""
     states, owners = states[owners[0] : owners[-1] + 1], owners - owners[0]
-    questions = Questions.of(model, tags, problems)
+    questions = model.questions(tags, problems)
     skills = questions.open_skills(states, owners)
     if problems is None:
         memory = Table.open(MEMORY, [], np.zeros(1, np.int64), np.array([UNTAGGED])).records.repeat(len(owners))

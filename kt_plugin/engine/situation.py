@@ -1,15 +1,12 @@
 """What is known just before an answer. Every prediction is a function of a `Situation` and the model."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from .log import Tags, find
+from .log import Tags
 from .state import SKILL, State, Table
-
-if TYPE_CHECKING:
-    from .model import Model
 
 
 class Questions(NamedTuple):
@@ -19,18 +16,6 @@ class Questions(NamedTuple):
     skill_rows: np.ndarray
     skills: np.ndarray
     problems: np.ndarray
-
-    @classmethod
-    def of(cls, model: "Model", tags: Tags, problems: np.ndarray | None) -> Self:
-        """An unseen problem, which None asks for, is as easy as its skills usually are."""
-        skill_rows = find(model.skill_ids, tags.skills)
-        skills = model.skills.take(skill_rows)
-        rows = np.full(len(tags.sizes), -1) if problems is None else find(model.problem_ids, problems)
-        facts = model.problems.take(rows)
-        if not (seen := facts["attempts"] > 0).all():
-            for name in ("easiness", "partial_credit"):
-                facts[name] = np.where(seen, facts[name], tags.mean(skills[name]))
-        return cls(tags, skill_rows, skills, facts)
 
     def open_skills(self, states: Sequence[State], owners: np.ndarray) -> Table:
         """The askers' records on these skills, starting from the prior where there is none yet."""

@@ -19,7 +19,7 @@ from .memory import Recall, is_remembered, recall
 from .model import Model
 from .odds import Record
 from .proficiency import share_log_odds
-from .situation import Questions, Situation
+from .situation import Situation
 from .state import DECAYS, OCCASIONS, SKILL, STUDENT, State, Table, student_records
 from .track_record import note_mark, note_try
 
@@ -93,7 +93,7 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
     descriptors = catalog.descriptors.take(rows)
     weighed = answers if model.weighs_partial_credit else _all_or_nothing(answers)
     recalled = recall(weighed, descriptors["hidden"].copy(), owners, before, students, compiled)
-    questions = Questions.of(model, catalog.tags.take(rows), answers["problem"])
+    questions = model.questions(catalog.tags.take(rows), answers["problem"])
     skills, durations = questions.open_skills(before, owners), known_durations(answers["duration"])
     students_met, skills_met = np.empty(len(answers), STUDENT), np.empty(len(skills.slots), SKILL)
     slips = np.empty(len(skills.slots))

@@ -21,9 +21,10 @@ from .fitting.proficiency import fit_proficiency
 from .fitting.tan import fit_tan
 from .log import Catalog
 from .model import Model
+from .predict import SERVED
 from .step import find_evidence
 
-MODELS = ("bkt", "pfa", "eikt", "blend", "proficiency")
+MODELS = (*SERVED, "proficiency")
 NEEDS = {"eikt": {"bkt"}, "blend": {"bkt"}, "proficiency": {"bkt"}, "carelessness": {"bkt", "pfa", "blend"}}
 
 _libraries = ThreadpoolController()

@@ -12,7 +12,7 @@ from kt_plugin.formats import options as reading
 from kt_plugin.formats.sources import Source
 from kt_plugin.models import Course
 from kt_plugin.models.fields import clean_key
-from kt_plugin.services.importing.outcomes import STEPS, Outcome, Progress
+from kt_plugin.sources.files.outcomes import STEPS, Outcome, Progress
 
 
 def add_file_arguments(parser: ArgumentParser, *, of_logs: bool = False) -> None:

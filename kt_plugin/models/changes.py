@@ -7,6 +7,3 @@ log_changed = Signal()
 
 # students: the ids of those whose stored states were found to be in an old layout, or damaged.
 states_unreadable = Signal()
-
-# spread: whether the work may go to workers.
-night_began = Signal()

@@ -17,14 +17,15 @@ from kt_plugin.engine.foresight import Foresight
 from kt_plugin.engine.log import Catalog, joined
 from kt_plugin.engine.marks import is_right
 from kt_plugin.engine.model import Model
+from kt_plugin.engine.predict import SERVED
 from kt_plugin.engine.replay import advance
 from kt_plugin.errors import InvalidInput
 from kt_plugin.formats.report import Report
 from kt_plugin.offline.logs import EncodedLog, LogSource
-from kt_plugin.offline.tracing import ATTEMPT_COLUMNS, TRACE_FIELDS
+from kt_plugin.offline.tracing import ATTEMPT_COLUMNS
 
 COMPARISONS: dict[str, type[Irt | Ikt]] = {"irt": Irt, "ikt": Ikt}
-MODELS = (*TRACE_FIELDS, *COMPARISONS)
+MODELS = (*SERVED, *COMPARISONS)
 DEFAULT_FOLDS = 5
 MOST_FOLDS = 1000
 
@@ -139,7 +140,7 @@ def _check_test(train: EncodedLog, test: EncodedLog, folds: int | None) -> None:
 
 def _fit_served(names: list[str], catalog: Catalog, answers: np.ndarray) -> Model:
     """Proficiency comes with the blend, whose features it shares."""
-    parts = [name for name in names if name in TRACE_FIELDS] + ["proficiency"] * ("blend" in names)
+    parts = [name for name in names if name in SERVED] + ["proficiency"] * ("blend" in names)
     return training.fit(catalog, answers, carelessness=False, models=parts) if parts else Model.default()
 
 
@@ -147,10 +148,10 @@ def _run(
     names: list[str], model: Model, catalog: Catalog, answers: np.ndarray, test_catalog: Catalog, test: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray, float]]:
     """Each model's name, its predictions for the test's first attempts, and the seconds that it took to fit."""
-    if served := [name for name in names if name in TRACE_FIELDS]:
+    if served := [name for name in names if name in SERVED]:
         trace = advance(model, test_catalog, test, compiled=worth_compiling(len(answers) + len(test))).trace
         for name in served:
-            yield name, trace[TRACE_FIELDS[name]][~trace["retry"]], _seconds_for(name, model.fit_seconds)
+            yield name, trace[SERVED[name]][~trace["retry"]], _seconds_for(name, model.fit_seconds)
     if others := [name for name in names if name in COMPARISONS]:
         attempts, test = answers[training.evidence(catalog, answers)], test[training.evidence(test_catalog, test)]
         for name in others:

@@ -9,6 +9,7 @@ import pandas as pd
 from kt_plugin.engine import training
 from kt_plugin.engine.compiler import worth_compiling
 from kt_plugin.engine.model import BKT_FIELDS, PFA_FIELDS, Model
+from kt_plugin.engine.predict import SERVED
 from kt_plugin.engine.replay import RUSHED_FLAG, SLIP_FLAG, Replay, advance
 from kt_plugin.engine.state import ESTIMATES, PROGRESS
 from kt_plugin.engine.status import Criterion, Level, judge, mean_score
@@ -16,8 +17,6 @@ from kt_plugin.engine.study import carelessness_scores
 from kt_plugin.offline.logs import Content, EncodedLog, LogSource
 
 ATTEMPT_COLUMNS = ["student", "problem", "skills", "correct"]
-# Each served model's field in the engine's trace.
-TRACE_FIELDS = {"bkt": "bkt", "pfa": "pfa", "eikt": "eikt", "blend": "probability"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ def trace(model: FittedModel, log: LogSource) -> pd.DataFrame:
         encoded.answers,
         ATTEMPT_COLUMNS,
         retry=replay.trace["retry"],
-        **{name: replay.trace[source] for name, source in TRACE_FIELDS.items()},
+        **{name: replay.trace[source] for name, source in SERVED.items()},
         **{name: replay.trace[name] for name in ("mastery", "known", "usual_duration")},
         **{name: scores[name].to_numpy() for name in scores.columns},
         flag=pd.Categorical(replay.trace["flag"], list(flags)).rename_categories(flags),

@@ -12,6 +12,7 @@ import numpy as np
 
 from kt_plugin import limits
 from kt_plugin.engine.marks import is_right
+from kt_plugin.engine.predict import Chances
 from kt_plugin.formats.cells import escape
 from kt_plugin.models import Course, Problem, Student, sql
 from kt_plugin.models.log import read_stored
@@ -119,10 +120,10 @@ def skill_rows(course: Course) -> Iterator[Row]:
 
 
 def prediction_rows(course: Course) -> Iterator[Row]:
-    yield "student", "skill", "probability", "bkt", "pfa", "eikt", "provisional"
+    yield "student", "skill", *Chances._fields, "provisional"
     for students in _groups(course):
         for row in predict_practised(course, students):
-            chances = map(_rounded, (row.probability, row.bkt, row.pfa, row.eikt))
+            chances = (_rounded(getattr(row, name)) for name in Chances._fields)
             yield row.student, row.skill, *chances, int(row.provisional)
 
 

@@ -155,6 +155,6 @@ def _replay_answerers(problems: list[int]) -> None:
     attempts = Attempt.objects.using(sql.alias())
     students = {pk for batch in sql.batches(problems) for pk in attempts.filter(problem__in=batch).student_ids()}
     if students:
-        from kt_plugin.services.rebuilding import invalidate
+        from kt_plugin.services.states.rebuilding import invalidate
 
         invalidate(students)

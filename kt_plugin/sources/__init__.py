@@ -1,1 +1,1 @@
-"""Follows the host's own models, as the `KT_PLUGIN` setting maps them. docs/integration.md is the manual."""
+"""Each source translates what it reads into the calls of `services`."""

@@ -5,9 +5,9 @@ from typing import Any
 from django import template
 from django.utils.html import format_html
 
-from kt_plugin.admin import charts, wording
-from kt_plugin.admin.navigation import TABS, Tab, current_tab
-from kt_plugin.admin.pages import page_url
+from kt_plugin.pages import charts, wording
+from kt_plugin.pages.navigation import TABS, Tab, current_tab
+from kt_plugin.pages.serving import page_url
 from kt_plugin.reports.classroom import still_updating
 from kt_plugin.reports.mastery import lacks_proficiency, untested_versions
 

@@ -5,7 +5,7 @@ import pytest
 from kt_plugin import api
 from kt_plugin.models import Attempt, StagedUpload, UploadStatus, Verdict
 from kt_plugin.services import workers
-from kt_plugin.services.importing import staging
+from kt_plugin.sources.files import staging
 from tests.importing.files import load, moodle, plain
 
 pytestmark = pytest.mark.browser

@@ -8,8 +8,8 @@ import django
 
 if __name__ == "__main__":
     django.setup()
-    from kt_plugin.services.importing import logs, storing
-    from kt_plugin.services.importing.choices import Choices
+    from kt_plugin.sources.files import logs, storing
+    from kt_plugin.sources.files.choices import Choices
 
     file, signal = map(Path, sys.argv[1:])
 

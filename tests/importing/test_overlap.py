@@ -1,7 +1,7 @@
 import pytest
 
 from kt_plugin import api
-from kt_plugin.services import rebuilding
+from kt_plugin.services.states import rebuilding
 from tests.classes import answer, assert_equals_replay
 from tests.importing.files import counts, load, marks, plain, table, timed, with_ids
 

@@ -4,12 +4,12 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from kt_plugin import api
-from kt_plugin.admin.uploads import forms, urls
+from kt_plugin import api, nightly
 from kt_plugin.management.commands import kt_import, kt_qmatrix, kt_roster
 from kt_plugin.models import Attempt, Import, Problem, StagedUpload, UploadPart, Verdict
-from kt_plugin.services import nightly, workers
-from kt_plugin.services.importing import choices, staging
+from kt_plugin.pages.uploads import forms, urls
+from kt_plugin.services import workers
+from kt_plugin.sources.files import choices, staging
 from tests.formats.files import upload
 from tests.importing.files import everything, load, marks, moodle, plain, table, tags, timed
 

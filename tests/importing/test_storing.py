@@ -6,7 +6,8 @@ from django.utils import timezone
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Import, Problem, Student
-from kt_plugin.services import bulk, rebuilding
+from kt_plugin.services.attempts import bulk
+from kt_plugin.services.states import rebuilding
 from tests.classes import answer, assert_equals_replay, export, run, simulated_course
 from tests.importing.files import counts, everything, load, marks, plain, table, tags, timed
 

@@ -4,7 +4,7 @@ import pytest
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Change, Curriculum, Import, Student, Verdict
-from kt_plugin.services.importing import tagging, undoing
+from kt_plugin.sources.files import tagging, undoing
 from tests.classes import answer, assert_equals_replay, export, run, simulated_course
 from tests.importing.files import everything, load, marks, moodle, plain, table, tags, timed, undo
 

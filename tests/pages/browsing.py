@@ -11,7 +11,7 @@ from django.utils.html import strip_tags
 
 from kt_plugin import api
 from kt_plugin.models import Flag, Problem, Skill
-from kt_plugin.services import training
+from kt_plugin.services.training import trainer
 from kt_plugin.services.verdicts import give_verdict
 from tests.classes import answer, simulated_course
 
@@ -84,7 +84,7 @@ def named_course(key, name, teacher, curriculum=None, **shape):
 
 def hostile_course(teacher):
     course = named_course("c", HOSTILE, teacher)
-    training.train(course.curriculum_id)
+    trainer.train(course.curriculum_id)
     return course
 
 

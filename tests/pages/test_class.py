@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from kt_plugin import api
 from kt_plugin.models import Flag, Skill, Student, StudentState
-from kt_plugin.services import training
+from kt_plugin.services.training import trainer
 from tests.classes import START, answer
 from tests.pages.browsing import named_course, readable_pages, routes
 
@@ -117,7 +117,7 @@ def test_a_skill_groups_students_and_draws_their_curve(teacher, room):
 
 def test_results_say_when_they_are_provisional_or_being_updated(teacher, room):
     assert "general starting values" in teacher.reads("grid/")
-    training.train(teacher.course.curriculum_id)
+    trainer.train(teacher.course.curriculum_id)
     assert "too few students and answers" in teacher.reads("grid/")
     assert "being updated" not in teacher.reads()
     StudentState.objects.filter(student__key__in=["Ben", "Cat"]).update(stale=True)

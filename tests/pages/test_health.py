@@ -8,7 +8,7 @@ from kt_plugin.engine import behaviour
 from kt_plugin.engine.eikt import PARENTS
 from kt_plugin.models import Attempt, Curriculum, ModelVersion
 from kt_plugin.reports import recent
-from kt_plugin.services import fitting
+from kt_plugin.services.training import fitting
 from tests.classes import answer, assert_equals_replay, simulated_course
 
 

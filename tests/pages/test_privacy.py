@@ -7,9 +7,9 @@ from django.test import Client
 
 from kt_plugin import access, models
 from kt_plugin.models import Course, ModelVersion, Problem, StagedUpload, TrainingRun
-from kt_plugin.services import training
 from kt_plugin.services.courses import ensure_course
-from kt_plugin.services.importing import staging
+from kt_plugin.services.training import trainer
+from kt_plugin.sources.files import staging
 from tests.classes import answer
 from tests.pages.browsing import HOSTILE, body, hostile_course, named_course, readable_pages, routes, table
 
@@ -77,7 +77,7 @@ def test_nobody_finds_or_changes_another_courses_records(make_user, client, teac
     ]
     own = teaches and named_course("own", "Mine", visitor, "shared", students=2)
     for course in foreign:
-        training.train(with_uploads(course, owner).curriculum_id)
+        trainer.train(with_uploads(course, owner).curriculum_id)
     before = everything_of(owner)
     client.force_login(visitor)
 
@@ -133,7 +133,7 @@ def test_forms_need_their_token_and_pages_are_not_cached(teacher):
 
 def test_a_shared_models_counts_and_errors_are_hidden_from_those_who_teach_only_part_of_it(teacher):
     answer("101")
-    training.train(teacher.course.curriculum_id)
+    trainer.train(teacher.course.curriculum_id)
     ModelVersion.objects.update(attempts=987)
     TrainingRun.objects.update(attempts=987, students=654, reason="Too few (321)", error="Key 'ann' is bad")
 

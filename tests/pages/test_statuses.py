@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from kt_plugin import api
-from kt_plugin.admin import wording
 from kt_plugin.engine.predict import Contribution, Explanation
 from kt_plugin.models import Skill, Student
+from kt_plugin.pages import wording
 from kt_plugin.reports.explanations import WORDING, in_words
-from kt_plugin.services import training
+from kt_plugin.services.training import trainer
 from tests.classes import answer, mark, simulated_course
 
 
@@ -92,7 +92,7 @@ def test_a_teacher_sets_the_criterion_and_every_page_follows(teacher):
 
 def test_model_health_tests_proficiency_beside_an_average_and_bkt(teacher):
     simulated_course(students=90, skills=4, answers_per_skill=10)
-    figures = training.train(teacher.course.curriculum_id).scores["statuses"]
+    figures = trainer.train(teacher.course.curriculum_id).scores["statuses"]
     said = teacher.reads("health/")
     for label, name in {
         "pages show)": "proficiency",
@@ -156,7 +156,7 @@ def test_a_parent_is_told_no_more_than_the_record_shows(teacher, scores, said):
 def test_a_class_that_fails_the_first_quiz_of_a_trained_skill_is_shown_to_have(teacher):
     for student in range(30):
         answer("110111" if student % 2 else "011101", student=f"earlier{student}")
-    training.train(Skill.objects.get().curriculum_id)
+    trainer.train(Skill.objects.get().curriculum_id)
     Student.objects.update(active=False)
     for student in range(26):
         answer("00", student=f"s{student}")

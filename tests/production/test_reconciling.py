@@ -1,7 +1,7 @@
 import pytest
 
+from kt_plugin import nightly
 from kt_plugin.models import StudentState
-from kt_plugin.services import nightly
 from tests.classes import assert_equals_replay
 from tests.production.conftest import wait_until
 from tests.sources.school import School, marks

@@ -6,9 +6,10 @@ import pytest
 from django.db import connections
 from django.utils import timezone
 
-from kt_plugin import api
+from kt_plugin import api, nightly
 from kt_plugin.models import Attempt, Curriculum, ModelVersion, StudentState, TrainingRun
-from kt_plugin.services import nightly, rebuilding, workers
+from kt_plugin.services import workers
+from kt_plugin.services.states import rebuilding
 from tests.classes import answer, assert_equals_replay, simulated_course
 from tests.production.conftest import wait_until
 

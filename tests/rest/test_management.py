@@ -1,6 +1,6 @@
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Problem, Student
-from kt_plugin.services.erasure import erased_at
+from kt_plugin.services.people.erasure import erased_at
 from tests.classes import answer, assert_equals_replay
 from tests.rest.conftest import Caller, faults
 

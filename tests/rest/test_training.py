@@ -1,7 +1,8 @@
 from kt_plugin import api
 from kt_plugin.models import Curriculum, StudentState
 from kt_plugin.rest import limits
-from kt_plugin.services import leases, workers
+from kt_plugin.services import workers
+from kt_plugin.services.training import leases
 from tests.classes import assert_equals_replay, simulated_course
 
 RETRAIN = ("models/retrain/", {"course": "c"})

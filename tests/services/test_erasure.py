@@ -6,7 +6,8 @@ from django.db.models import ProtectedError
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Curriculum, Erasure, Flag, Problem, Skill, Student, Verdict
-from kt_plugin.services import erasure, verdicts
+from kt_plugin.services import verdicts
+from kt_plugin.services.people import erasure
 from tests.classes import answer, assert_equals_replay, run
 
 pytestmark = pytest.mark.usefixtures("live")

@@ -8,7 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Curriculum, Erasure, Problem, Skill, Student
-from kt_plugin.services import erasure
+from kt_plugin.services.people import erasure
 from tests.classes import START, assert_equals_replay, run
 
 STUDENTS, PROBLEMS = st.sampled_from("st"), st.sampled_from("pqrsuv")

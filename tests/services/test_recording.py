@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from kt_plugin import api, signals
 from kt_plugin.models import Attempt, Course, ErrorScore, Flag, ModelVersion, Problem, Skill, Student
-from kt_plugin.services.entries import RefusedAnswer
+from kt_plugin.services.attempts.entries import RefusedAnswer
 from tests.classes import START, answer, assert_equals_replay, run, simulated_course
 
 pytestmark = pytest.mark.usefixtures("live")
@@ -236,7 +236,7 @@ def test_a_failing_receiver_loses_nothing(heard, caplog):
 
 
 def test_when_scoring_fails_the_attempt_stays_and_the_next_answer_repairs_the_state(caplog):
-    with mock.patch("kt_plugin.services.scoring.advance", side_effect=RuntimeError("no memory")):
+    with mock.patch("kt_plugin.services.states.scoring.advance", side_effect=RuntimeError("no memory")):
         answer("1")
     assert "no memory" in caplog.text
     answer("1", start=1)

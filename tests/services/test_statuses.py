@@ -8,7 +8,7 @@ import pytest
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, ErrorScore, Flag
-from kt_plugin.services import training
+from kt_plugin.services.training import trainer
 from tests.classes import answer, assert_equals_replay, export, mark
 
 pytestmark = pytest.mark.usefixtures("live")
@@ -134,7 +134,7 @@ def test_a_course_with_no_full_marks_is_trained_and_its_predictions_are_of_full_
     )
     rows = [f"s{s},p{p},k{p // 10},{marks[s, p]:.2f}" for s, p in np.ndindex(marks.shape) if s or p % 10 < 4]
     api.import_file(course="c", file=io.BytesIO("\n".join(["student,problem,skills,score", *rows]).encode()))
-    run = training.train(Course.objects.get().curriculum_id)
+    run = trainer.train(Course.objects.get().curriculum_id)
     assert run.outcome == "activated", run.reason
     assert run.scores["models"]["bkt"]["log_loss"] < 0.01
     api.set_criterion(course="c", mastered_from=0.95)

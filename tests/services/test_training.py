@@ -15,7 +15,8 @@ from kt_plugin.engine.training import fit
 from kt_plugin.models import Attempt, Curriculum, ModelVersion, Student, StudentState, TrainingRun
 from kt_plugin.models.versions import load_model
 from kt_plugin.reports import health
-from kt_plugin.services import gate, leases, rebuilding, training, versions
+from kt_plugin.services.states import rebuilding
+from kt_plugin.services.training import gate, leases, trainer, versions
 from tests.classes import answer, assert_equals_replay, run, simulated_course
 
 pytestmark = pytest.mark.usefixtures("live")
@@ -33,7 +34,7 @@ def active_number():
 
 def fitting(change):
     """Trains for real, and then spoils the model."""
-    return mock.patch("kt_plugin.services.fitting.fit", lambda *args, **kwargs: change(fit(*args, **kwargs)))
+    return mock.patch("kt_plugin.services.training.fitting.fit", lambda *args, **kwargs: change(fit(*args, **kwargs)))
 
 
 def with_easiness(change):
@@ -182,10 +183,10 @@ def test_runs_cannot_overlap_and_a_dead_runs_lease_lapses():
     curriculum = Curriculum.objects.get()
     dead = leases.start_run(curriculum.pk)
     with pytest.raises(leases.AlreadyTraining):
-        training.train(curriculum.pk)
+        trainer.train(curriculum.pk)
 
     Curriculum.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
-    assert training.train(curriculum.pk).status == "done"
+    assert trainer.train(curriculum.pk).status == "done"
     assert not leases.renew(dead)
     assert TrainingRun.objects.get(pk=dead.pk).status == "interrupted"
 
@@ -198,7 +199,7 @@ def test_a_run_that_was_taken_over_activates_nothing():
         return model
 
     with fitting(take_over):
-        training.train(Curriculum.objects.get().pk)
+        trainer.train(Curriculum.objects.get().pk)
     assert not ModelVersion.objects.exists()
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from kt_plugin.sources import rows
+from kt_plugin.sources.orm import rows
 from tests.sources.school import School
 
 

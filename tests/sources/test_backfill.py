@@ -8,11 +8,11 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from kt_plugin import api, tasks
+from kt_plugin import api, nightly, tasks
 from kt_plugin.models import Attempt, Student
-from kt_plugin.services import nightly, workers
-from kt_plugin.services.host import answers as attempts
-from kt_plugin.sources import backfill
+from kt_plugin.services import workers
+from kt_plugin.sources.orm import backfill
+from kt_plugin.sources.orm import mirroring as attempts
 from tests.classes import START, assert_equals_replay, run
 from tests.sources.school import School, failing_backfill, mapped, marks, unheard
 from tutor_site.practice.models import Answer
@@ -71,7 +71,7 @@ def test_any_mix_of_heard_and_unheard_changes_ends_as_the_host_has_it(school, se
 
 @pytest.mark.parametrize("changes", [{}, {"problem": lambda row: row.question.key, "prefetch": ["question"]}])
 def test_queries_do_not_grow_with_rows_or_students(school, changes, monkeypatch):
-    monkeypatch.setattr("kt_plugin.sources.rows.CHUNK", 1000)
+    monkeypatch.setattr("kt_plugin.sources.orm.rows.CHUNK", 1000)
 
     def queries_for(section, count):
         for number in range(count):

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Student
-from kt_plugin.services.host import answers as attempts
+from kt_plugin.sources.orm import mirroring as attempts
 from tests.classes import START, assert_equals_replay, run
 from tests.sources.school import mapped, marks
 from tutor_site.practice.models import Answer, Topic, Unit

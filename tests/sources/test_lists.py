@@ -3,9 +3,8 @@ from django.contrib.auth.models import Group, User
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from kt_plugin import api
+from kt_plugin import api, nightly
 from kt_plugin.models import Course, Problem, Skill, Student
-from kt_plugin.services import nightly
 from tests.classes import assert_equals_replay, run
 from tests.sources.school import School, failing_backfill, mapped, marks, unheard
 from tutor_site.practice.models import Question, Section, Topic, Unit

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from kt_plugin import api
 from kt_plugin.models import Student
-from kt_plugin.services import erasure
+from kt_plugin.services.people import erasure
 from tests.classes import assert_equals_replay, run
 from tests.sources.school import mapped, marks
 

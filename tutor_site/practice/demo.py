@@ -19,7 +19,7 @@ from kt_plugin.errors import Conflict
 from kt_plugin.limits import BATCH_SIZE
 from kt_plugin.models import Attempt, Course, Curriculum, Problem, Student, sql
 from kt_plugin.models.lookups import find_course
-from kt_plugin.services import training
+from kt_plugin.services.training import trainer
 from tutor_site.practice import simulation
 from tutor_site.practice.models import Question, Section, Topic, Unit
 
@@ -136,4 +136,4 @@ def _simulated() -> QuerySet[Attempt]:
 
 
 def _train() -> None:
-    training.train(Curriculum.objects.get(key=UNIT).pk, spread=False)
+    trainer.train(Curriculum.objects.get(key=UNIT).pk, spread=False)

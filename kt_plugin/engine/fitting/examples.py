@@ -13,7 +13,7 @@ from ..log import Catalog, Tags, joined, offsets, spans
 from ..marks import is_right
 from ..model import Model
 from ..replay import knowledge
-from ..situation import Questions, Situation
+from ..situation import Situation
 from ..state import NO_ID
 from ..step import Walk, batches, walk
 from .evidence import FOLDS, arrival_ranks
@@ -82,7 +82,7 @@ class Examples(NamedTuple):
 def _disguise(model: Model, situation: Situation, problems: np.ndarray) -> Situation:
     """Pass a few problems off as unseen, and a few answers as undated, so that the blend learns to serve those too."""
     unseen, undated = np.random.default_rng(len(problems)).random((2, len(problems))) < DISGUISED
-    questions = Questions.of(model, situation.questions.tags, np.where(unseen, NO_ID, problems))
+    questions = model.questions(situation.questions.tags, np.where(unseen, NO_ID, problems))
     return situation._replace(questions=questions, time=np.where(undated, np.nan, situation.time))
 
 

@@ -8,10 +8,10 @@ from tqdm import tqdm
 from kt_plugin.management.base import KTCommand
 from kt_plugin.models import Course
 from kt_plugin.models.fields import clean_key, clean_time
-from kt_plugin.services import rebuilding
-from kt_plugin.sources import backfill
-from kt_plugin.sources.mappings import HostMapping, configuration
-from kt_plugin.sources.rows import Scope, Tally
+from kt_plugin.services.states import rebuilding
+from kt_plugin.sources.orm import backfill
+from kt_plugin.sources.orm.mappings import HostMapping, configuration
+from kt_plugin.sources.orm.rows import Scope, Tally
 
 
 class Command(KTCommand):

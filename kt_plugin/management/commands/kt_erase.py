@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 
 from kt_plugin.management.base import KTCommand
 from kt_plugin.models.lookups import find_course, find_student
-from kt_plugin.services.erasure import erase_person
+from kt_plugin.services.people.erasure import erase_person
 
 
 class Command(KTCommand):

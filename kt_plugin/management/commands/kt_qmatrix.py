@@ -5,8 +5,8 @@ from kt_plugin.management import importing
 from kt_plugin.management.base import KTCommand
 from kt_plugin.models.lookups import find_course
 from kt_plugin.reports.qmatrix import qmatrix_text
-from kt_plugin.services.importing.choices import Choices
-from kt_plugin.services.importing.qmatrix import import_qmatrix
+from kt_plugin.sources.files.choices import Choices
+from kt_plugin.sources.files.qmatrix import import_qmatrix
 
 
 class Command(KTCommand):

@@ -6,7 +6,7 @@ from tqdm import tqdm
 from kt_plugin.management.base import KTCommand
 from kt_plugin.models import Student
 from kt_plugin.models.lookups import find_course
-from kt_plugin.services.rebuilding import rebuild
+from kt_plugin.services.states.rebuilding import rebuild
 
 
 class Command(KTCommand):

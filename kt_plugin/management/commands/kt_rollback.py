@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 
 from kt_plugin.management.base import KTCommand
 from kt_plugin.models.lookups import find_curriculum
-from kt_plugin.services import versions
+from kt_plugin.services.training import versions
 
 
 class Command(KTCommand):

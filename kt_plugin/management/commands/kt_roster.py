@@ -3,8 +3,8 @@ from typing import Any
 
 from kt_plugin.management import importing
 from kt_plugin.management.base import KTCommand
-from kt_plugin.services.importing.choices import Choices
-from kt_plugin.services.importing.rosters import import_roster
+from kt_plugin.sources.files.choices import Choices
+from kt_plugin.sources.files.rosters import import_roster
 
 
 class Command(KTCommand):

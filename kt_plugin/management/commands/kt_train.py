@@ -4,10 +4,11 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from kt_plugin import nightly
 from kt_plugin.management.base import KTCommand
 from kt_plugin.models import Curriculum, TrainingRun
 from kt_plugin.models.lookups import find_curriculum
-from kt_plugin.services import leases, nightly, training
+from kt_plugin.services.training import leases, trainer
 
 
 class Command(KTCommand):
@@ -23,7 +24,7 @@ class Command(KTCommand):
             nightly.prepare()
         else:
             curricula = curricula.filter(pk=find_curriculum(curriculum).pk)
-        due = [each for each in curricula if force or training.check_for_work(each)]
+        due = [each for each in curricula if force or trainer.check_for_work(each)]
         if not due:
             self.stdout.write("There are no new answers to train on.")
         failed = [each.key for each in due if not self.train(each, force)]
@@ -47,7 +48,7 @@ class Command(KTCommand):
         deadline = time.monotonic() + leases.LEASE.total_seconds() + 1
         while True:
             try:
-                return training.train(curriculum.pk, force, spread=False)
+                return trainer.train(curriculum.pk, force, spread=False)
             except leases.AlreadyTraining:
                 if time.monotonic() > deadline:
                     raise

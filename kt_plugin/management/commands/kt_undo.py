@@ -6,8 +6,8 @@ from django.core.management.base import CommandError
 from kt_plugin.management.base import KTCommand
 from kt_plugin.models import Course
 from kt_plugin.models.lookups import find_course, find_import
-from kt_plugin.services.importing.outcomes import Outcome
-from kt_plugin.services.importing.undoing import VerdictsWouldGo, preview_undo, undo
+from kt_plugin.sources.files.outcomes import Outcome
+from kt_plugin.sources.files.undoing import VerdictsWouldGo, preview_undo, undo
 
 
 class Command(KTCommand):

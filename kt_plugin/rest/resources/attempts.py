@@ -17,8 +17,8 @@ from kt_plugin.rest.paging import page_of
 from kt_plugin.rest.refusals import Refusal
 from kt_plugin.rest.resources.mastery import SkillMastery
 from kt_plugin.rest.shapes import Shape, Time
-from kt_plugin.services import recording
-from kt_plugin.services.entries import Answer, Recorded, RefusedAnswer
+from kt_plugin.services.attempts import recording
+from kt_plugin.services.attempts.entries import Answer, Recorded, RefusedAnswer
 
 
 class Mark(Input):

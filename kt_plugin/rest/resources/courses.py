@@ -17,8 +17,9 @@ from kt_plugin.rest.inputs import Input, Key, Number, Switch, Text
 from kt_plugin.rest.operations import operation
 from kt_plugin.rest.paging import Ordered, page_of, rows_page
 from kt_plugin.rest.shapes import Shape, Time
-from kt_plugin.services import courses, versions
+from kt_plugin.services import courses
 from kt_plugin.services.edits import edit
+from kt_plugin.services.training import versions
 
 
 class CourseFilters(Ordered):

@@ -15,8 +15,8 @@ from kt_plugin.rest.inputs import Input, Key, Switch, Text
 from kt_plugin.rest.operations import operation
 from kt_plugin.rest.paging import Ordered, page_of, rows_page
 from kt_plugin.rest.shapes import Shape
-from kt_plugin.services import erasure, students
 from kt_plugin.services.edits import edit
+from kt_plugin.services.people import erasure, students
 
 
 class StudentFilters(Ordered):

@@ -14,7 +14,7 @@ from kt_plugin.rest.inputs import Choice, Input, Key, Switch
 from kt_plugin.rest.operations import operation
 from kt_plugin.rest.paging import Ordered, page_of, rows_page
 from kt_plugin.rest.shapes import Shape, Time
-from kt_plugin.services import training, versions
+from kt_plugin.services.training import trainer, versions
 
 Row = dict[str, Any]
 WITHHELD = "Null if courses that you do not teach share the curriculum."
@@ -144,7 +144,7 @@ def retrain(request: Request, body: Row) -> Row:
     scope.require_change(request.user, curriculum.pk)
     limits.REPLAYS_PER_CURRICULUM.spend(curriculum.pk)
     before = curriculum.runs.aggregate(last=Max("pk"))["last"] or 0
-    training.request_training(curriculum)
+    trainer.request_training(curriculum)
     run = curriculum.runs.filter(pk__gt=before).first()
     return {"run": run and _one(request.user, TrainingRun, Run, run.pk)}
 

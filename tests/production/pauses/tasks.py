@@ -3,7 +3,8 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-from kt_plugin.services import fitting, leases, rebuilding, states
+from kt_plugin.services.states import rebuilding, store
+from kt_plugin.services.training import fitting, leases
 
 FOLDER = Path(os.environ["KT_TEST_FOLDER"])
 
@@ -25,4 +26,4 @@ leases.LEASE = timedelta(seconds=4)
 rebuilding.CHUNK_STUDENTS = 3
 fitting.fit = pausing("fit", fitting.fit)
 rebuilding.read_stored = pausing("read", rebuilding.read_stored)
-states.write = pausing("write", states.write)
+store.write = pausing("write", store.write)

@@ -1,0 +1,33 @@
+"""The job that runs every night."""
+
+import logging
+
+from kt_plugin.models import Curriculum
+from kt_plugin.services import workers
+from kt_plugin.services.training import trainer
+from kt_plugin.sources.files import staging
+from kt_plugin.sources.orm import backfill
+from kt_plugin.sources.orm.mappings import configuration
+
+logger = logging.getLogger("kt_plugin")
+
+
+def prepare(*, spread: bool = False) -> None:
+    """What comes before training, for the whole site."""
+    staging.expire()
+    try:
+        if configuration().mappings and not (spread and workers.send(backfill.reconcile)):
+            backfill.reconcile(spread=False)
+    except Exception:
+        logger.exception("Could not reconcile the host's records. Training goes ahead.")
+
+
+def nightly() -> None:
+    """Start one run for each curriculum that has new data or unfinished work."""
+    prepare(spread=True)
+    for curriculum in Curriculum.objects.order_by("pk"):
+        try:
+            if trainer.check_for_work(curriculum):
+                workers.submit(trainer.train, curriculum.pk)
+        except Exception:
+            logger.exception("Could not train curriculum %s.", curriculum.pk)

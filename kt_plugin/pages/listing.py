@@ -1,0 +1,92 @@
+"""Reads a list's filters from a request, and gives the list as a page or as a CSV file.
+
+A filter that makes no sense, as in an old bookmark, counts as not given.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from kt_plugin import limits
+from kt_plugin.models import Course
+from kt_plugin.models.fields import UNSTORABLE
+from kt_plugin.pages.wording import NOT_STARTED
+from kt_plugin.reports.classroom import Classroom
+from kt_plugin.reports.exports import csv_text
+from kt_plugin.reports.standings import Standing
+
+PAGE_SIZE = 50
+# Without it, Excel reads the file in the computer's own code page.
+BYTE_ORDER_MARK = "\ufeff"
+STANDING_COLUMNS = (
+    *("status", "mastery", "attempts", "right"),
+    *("proficiency", "proficiency_low", "proficiency_high", "mean_score", "stuck"),
+)
+
+
+def chosen(request: HttpRequest, name: str, options: Collection[str]) -> str:
+    """The first option is the default."""
+    given = request.GET.get(name, "")
+    return given if given in options else next(iter(options))
+
+
+def as_id(text: str) -> int | None:
+    return int(text) if text.isdecimal() and len(text) <= 18 else None
+
+
+def given_id(request: HttpRequest, name: str) -> int | None:
+    return as_id(request.GET.get(name, ""))
+
+
+def posted_ids(request: HttpRequest, name: str) -> list[int]:
+    return [pk for pk in map(as_id, request.POST.getlist(name)) if pk is not None]
+
+
+def searched(request: HttpRequest, name: str = "q") -> str:
+    return UNSTORABLE.sub("", request.GET.get(name, "")).strip()[: limits.TITLE_LENGTH]
+
+
+def matching(room: Classroom, places: list[int], search: str) -> list[int]:
+    if not (wanted := search.casefold()):
+        return places
+    return [
+        place for place in places if wanted in f"{room.students[place].name}\n{room.students[place].key}".casefold()
+    ]
+
+
+def paged(request: HttpRequest, items: Any, size: int = PAGE_SIZE, name: str = "page") -> Page:
+    return Paginator(items, size).get_page(request.GET.get(name))
+
+
+def wants_csv(request: HttpRequest) -> bool:
+    return "csv" in request.GET
+
+
+def download(course: Course, name: str, *parts: Iterable[Sequence[Any]]) -> StreamingHttpResponse:
+    """The parts' rows, one after another."""
+    disposition = content_disposition_header(
+        True, f"{slugify(str(course), allow_unicode=True)[:60] or 'course'}-{name}.csv"
+    )
+    return StreamingHttpResponse(
+        chain([BYTE_ORDER_MARK], csv_text(chain(*parts))),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+def rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)
+
+
+def standing_cells(standing: Standing | None) -> tuple[Any, ...]:
+    """For the `STANDING_COLUMNS`. None is a skill not started."""
+    if standing is None:
+        return NOT_STARTED, None, 0, 0, None, None, None, None, 0
+    counts = (standing.status.value, rounded(standing.mastery), standing.attempts, standing.right)
+    marks = (standing.proficiency, standing.proficiency_low, standing.proficiency_high, standing.mean_score)
+    return *counts, *map(rounded, marks), int(standing.is_stuck)

@@ -1,0 +1,163 @@
+"""The list of courses, a new course, and a course's settings."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import get_user_model
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from kt_plugin import access, limits
+from kt_plugin.errors import InvalidInput
+from kt_plugin.models import Course, sql
+from kt_plugin.models.fields import clean_text
+from kt_plugin.models.status import criterion_of
+from kt_plugin.pages import listing
+from kt_plugin.pages.forms import ContentForm, NewCourseForm
+from kt_plugin.pages.serving import course_page, page, redirect_to, render
+from kt_plugin.reports.course_list import facts_of
+from kt_plugin.reports.exports import EXPORTS
+from kt_plugin.services import courses, naming
+from kt_plugin.services.people.students import display_name
+
+COURSES_SHOWN = 24
+
+
+@page
+def home(request: HttpRequest) -> HttpResponse:
+    theirs, archived, search = (
+        access.visible(Course, request.user),
+        "archived" in request.GET,
+        listing.searched(request),
+    )
+    found = theirs.filter(Q(title__icontains=search) | Q(key__icontains=search), archived=archived)
+    shown = listing.paged(request, found.order_by("title", "key"), COURSES_SHOWN)
+    context = {
+        "page": shown,
+        "cards": facts_of(list(shown)),
+        "archived": archived,
+        "has_archived": theirs.filter(archived=True).exists(),
+        "may_create": access.may_create_course(request.user),
+    }
+    return render(request, "kt_plugin/home.html", context, 200 if access.may_use_pages(request.user) else 403)
+
+
+@page
+def new_course(request: HttpRequest) -> HttpResponse:
+    if not access.may_create_course(request.user):
+        raise PermissionDenied
+    form = NewCourseForm(request.user, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        given = form.cleaned_data
+        try:
+            course = courses.create_course(
+                given["key"], title=given["title"], curriculum=given["curriculum"], instructor=request.user
+            )
+        except InvalidInput as refusal:
+            form.add_error("key", str(refusal))
+        else:
+            return redirect_to(request, "overview", course.pk)
+    return render(request, "kt_plugin/new_course.html", {"form": form})
+
+
+def _username_label() -> str:
+    users: Any = get_user_model()
+    return users._meta.get_field(users.USERNAME_FIELD).verbose_name
+
+
+@course_page
+def settings(request: HttpRequest, course: Course) -> HttpResponse:
+    sharing = access.visible(Course, request.user).filter(curriculum=course.curriculum_id).exclude(pk=course.pk)
+    sees_all = access.sees_whole_curriculum(request.user, course.curriculum_id)
+    context = {
+        "instructors": [(user, display_name(user)) for user in course.instructors.order_by("pk")],
+        "username_label": _username_label(),
+        "sharing": list(sharing.order_by("title", "key")[:COURSES_SHOWN]),
+        "shared_with_others": not sees_all,
+        # A curriculum takes the key of its first course, which may be someone else's.
+        "shows_content_key": sees_all or course.curriculum.key == course.key,
+        "form": ContentForm(request.user, leaving=course),
+        "criterion": criterion_of(course),
+        "mastered_percents": limits.MASTERED_PERCENTS,
+        "close_percents": limits.CLOSE_PERCENTS,
+    }
+    return render(request, "kt_plugin/settings.html", context)
+
+
+def _done(request: HttpRequest, course: Course, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect_to(request, "settings", course.pk)
+
+
+@course_page
+@require_POST
+def rename(request: HttpRequest, course: Course) -> HttpResponse:
+    naming.set_title(course, request.POST.get("title", ""))
+    return _done(request, course, _("The title is saved."))
+
+
+@course_page
+@require_POST
+def set_criterion(request: HttpRequest, course: Course) -> HttpResponse:
+    if "reset" in request.POST:
+        courses.set_criterion(course, None)
+    else:
+        percents = (listing.as_id(request.POST.get(name, "")) or 0 for name in ("mastered_from", "close_from"))
+        courses.set_criterion(course, *(percent / 100 for percent in percents))
+    said = _("Skills now count as Mastered from %(mastered)d%%, and as Close from %(close)d%%.")
+    return _done(request, course, said % criterion_of(course)._asdict())
+
+
+@course_page
+@require_POST
+def archive(request: HttpRequest, course: Course) -> HttpResponse:
+    courses.set_archived(course, request.POST.get("archived") == "1")
+    return _done(request, course, _("The course is archived.") if course.archived else _("The course is back in use."))
+
+
+@course_page
+@require_POST
+def add_instructor(request: HttpRequest, course: Course) -> HttpResponse:
+    users: Any = get_user_model()
+    name = clean_text(request.POST.get("username", ""), "username").strip()
+    try:
+        user = users._default_manager.get_by_natural_key(name)
+    except (users.DoesNotExist, ValueError):
+        message = _('No account has the %(label)s "%(name)s".') % {"label": _username_label(), "name": name}
+        raise InvalidInput(message, "username") from None
+    course.instructors.add(user)
+    return _done(request, course, _("%s is now an instructor of this course.") % user.get_username())
+
+
+@course_page
+@require_POST
+def remove_instructor(request: HttpRequest, course: Course) -> HttpResponse:
+    instructors = {str(user.pk): user for user in course.instructors.all()}
+    if not (user := instructors.get(request.POST.get("user", ""))):
+        raise InvalidInput(_("That person is not an instructor of this course."), "user")
+    if len(instructors) == 1 and not access.is_superuser(request.user):
+        raise InvalidInput(_("Add another instructor first, or the course would have none."), "user")
+    course.instructors.remove(user)
+    messages.success(request, _("%s is no longer an instructor of this course.") % user.get_username())
+    return redirect_to(request, "home") if user == request.user else redirect_to(request, "settings", course.pk)
+
+
+@course_page
+@require_POST
+def move(request: HttpRequest, course: Course) -> HttpResponse:
+    form = ContentForm(request.user, request.POST, leaving=course)
+    if not form.is_valid():
+        raise InvalidInput(" ".join(str(error) for errors in form.errors.values() for error in errors))
+    with sql.writing():
+        courses.move_course(course, form.cleaned_data["curriculum"] or courses.new_curriculum(course.key, course.title))
+    return _done(request, course, _("The course has moved, with its students and their answers."))
+
+
+@course_page
+def export(request: HttpRequest, course: Course, kind: str) -> HttpResponseBase:
+    if kind not in EXPORTS:
+        raise Http404
+    return listing.download(course, kind, EXPORTS[kind](course))

@@ -1,0 +1,59 @@
+"""How is my class?"""
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from kt_plugin.models import Course, Flag
+from kt_plugin.pages.serving import course_page, render
+from kt_plugin.reports import flag_queue, problems
+from kt_plugin.reports.classroom import QUIET_DAYS, Classroom, still_updating
+
+SHOWN = 6
+FLAGS_SHOWN = 3
+
+
+def _one_for_each_student(flags: QuerySet[Flag]) -> list[int]:
+    """The latest flags' ids, without letting one student's bad session fill the card."""
+    latest: dict[int, int] = {}
+    for student, flag in flags.values_list("student", "pk")[: 10 * FLAGS_SHOWN]:
+        latest.setdefault(student, flag)
+    return list(latest.values())[:FLAGS_SHOWN]
+
+
+@course_page
+def overview(request: HttpRequest, course: Course) -> HttpResponse:
+    room = Classroom(course)
+    reteach, in_need, absent, quiet = room.to_reteach(), room.needing_help(), room.not_started(), room.gone_quiet()
+    needs = [(place, room.greatest_need(place)) for place in in_need[:SHOWN]]
+    flags = flag_queue.waiting_flags(course)
+    context = {
+        "room": room,
+        "has_answers": len(absent) < len(room.students),
+        "updating": still_updating(course),
+        "latest": max(room.students, key=lambda student: student.last_time or 0, default=None),
+        "untagged": problems.untagged(problems.problems_of(course)).count(),
+        "reteach": [
+            (skill, room.skills[skill].title, room.by_skill[skill], room.levels[skill]) for skill in reteach[:SHOWN]
+        ],
+        "reteach_count": len(reteach),
+        "needs": [
+            (
+                room.students[place],
+                need,
+                need and room.skills[need.skill].title,
+                room.by_student[place].needs_help,
+                place in room.stuck_untagged,
+            )
+            for place, need in needs
+        ],
+        "need_count": len(in_need),
+        "leaning_count": len(room.leaning_to_help()),
+        "absent": [room.students[place] for place in absent[:SHOWN]],
+        "absent_count": len(absent),
+        "quiet": [room.students[place] for place in quiet[:SHOWN]],
+        "quiet_count": len(quiet),
+        "quiet_days": QUIET_DAYS,
+        "flags": flag_queue.with_context(flags, _one_for_each_student(flags)),
+        "flag_count": flags.count(),
+    }
+    return render(request, "kt_plugin/overview.html", context)

@@ -1,0 +1,109 @@
+"""The problems: how they went, their titles and their skills."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST
+
+from kt_plugin import access, limits
+from kt_plugin.errors import InvalidInput
+from kt_plugin.models import Course, Problem, Skill, sql
+from kt_plugin.models.fields import clean_text
+from kt_plugin.pages import listing
+from kt_plugin.pages.serving import course_page, page_url, redirect_back, render, require_curriculum_change
+from kt_plugin.reports import problems as report
+from kt_plugin.reports.classroom import natural_order
+from kt_plugin.reports.mastery import skill_finder, skill_names
+from kt_plugin.services import content, naming
+
+
+def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
+    problems = report.problems_of(course)
+    if request.GET.get("skill") == "none":
+        problems = report.untagged(problems)
+    elif skill := listing.given_id(request, "skill"):
+        problems = report.tagged_with(problems, skill)
+    if search := listing.searched(request):
+        problems = problems.filter(Q(title__icontains=search) | Q(key__icontains=search))
+    return problems
+
+
+@course_page
+def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
+    found, sort = _filtered(request, course), listing.chosen(request, "sort", ["", "hardest"])
+    ids = report.hardest_first(course, found) if sort else report.in_natural_order(found)
+    if listing.wants_csv(request):
+        return listing.download(course, "problems", _csv_rows(course, list(ids)))
+    page = listing.paged(request, ids)
+    rows = report.problem_rows(course, list(page))
+    may_change = access.may_change_curriculum(request.user, course.curriculum_id)
+    context = {
+        "page": page,
+        "rows": rows,
+        "sort": sort,
+        "enough": report.ENOUGH_ANSWERS,
+        "skills": sorted(skill_names(course).items(), key=lambda skill: natural_order(skill[1].title)),
+        "chosen_skill": listing.given_id(request, "skill"),
+        "untagged": report.untagged(report.problems_of(course)).count(),
+        "has_durations": any(row.usual_seconds for row in rows),
+        "may_change": may_change,
+        "retitling": may_change and "titles" in request.GET,
+    }
+    return render(request, "kt_plugin/problems.html", context)
+
+
+def _csv_rows(course: Course, ids: list[int]) -> Iterator[tuple[Any, ...]]:
+    yield "problem", "problem_title", "skills", "attempts", "right", "share_right", "usual_seconds", "mean_score"
+    for batch in sql.batches(ids):
+        for problem, skills, results, usual in report.problem_rows(course, batch):
+            tags = limits.SKILL_SEPARATOR.join(skill.key for skill in skills)
+            figures = map(listing.rounded, (results.share, usual, results.mean_score))
+            yield problem.key, problem.title, tags, results.answers, results.right, *figures
+
+
+def _skill_key(request: HttpRequest, course: Course) -> str:
+    """That of the skill picked or typed. A typed name that is already a skill's finds that skill."""
+    skills = Skill.objects.filter(curriculum=course.curriculum_id)
+    if typed := clean_text(request.POST.get("new_skill", ""), "skill").strip():
+        return skill_finder(course)(typed)
+    if picked := skills.filter(pk__in=listing.posted_ids(request, "skill")[:1]).first():
+        return picked.key
+    raise InvalidInput(_("Choose a skill, or type the name of a new one."), "skill")
+
+
+@course_page
+@require_POST
+def tag(request: HttpRequest, course: Course) -> HttpResponse:
+    """The list's filters come in the query, so that "all that match" means what the page showed."""
+    require_curriculum_change(request, course)
+    if request.POST.get("every"):
+        ids = list(_filtered(request, course).values_list("pk", flat=True))
+    else:
+        ticked = report.problems_of(course).filter(pk__in=listing.posted_ids(request, "problem"))
+        ids = list(ticked.values_list("pk", flat=True))
+    if not ids:
+        raise InvalidInput(_("Tick the problems first."), "problem")
+    key, action = _skill_key(request, course), request.POST.get("action")
+    with sql.writing():
+        if action == "remove":
+            tags = {pk: [other for other in skills if other != key] for pk, skills in content.read_tags(ids).items()}
+        else:
+            tags = {pk: [key] for pk in ids}
+        count = content.set_tags(course.curriculum_id, tags, add=action not in ("remove", "replace"))
+    messages.success(request, ngettext("%d problem changed.", "%d problems changed.", count) % count)
+    return redirect_back(request, "problems", course.pk)
+
+
+@course_page
+@require_POST
+def retitle(request: HttpRequest, course: Course) -> HttpResponse:
+    require_curriculum_change(request, course)
+    titles = {pk: request.POST.get(f"title-{pk}", "") for pk in listing.posted_ids(request, "problem")}
+    count = naming.set_problem_titles(course.curriculum_id, titles)
+    messages.success(request, ngettext("%d title changed.", "%d titles changed.", count) % count)
+    return HttpResponseRedirect(f"{page_url(request, 'problems', course.pk)}?{request.GET.urlencode()}")

@@ -1,0 +1,204 @@
+"""One student: their skills, the answers behind them, and a summary for home."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import Count, F, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.utils import formats
+from django.utils.translation import gettext as _
+
+from kt_plugin.engine.marks import is_error
+from kt_plugin.models import Attempt, Course, Decision, Skill, Student, StudentState
+from kt_plugin.models.status import Status, criterion_of
+from kt_plugin.pages import charts, listing, wording
+from kt_plugin.pages.serving import course_page, render
+from kt_plugin.pages.views.students import find_student
+from kt_plugin.reports.carelessness import rates_by_student, standing_flags
+from kt_plugin.reports.classroom import Tally, still_updating
+from kt_plugin.reports.mastery import MasteryStep, Progress, history_of, mastery_of
+from kt_plugin.reports.problems import TAGS
+from kt_plugin.reports.recommendations import recommend
+from kt_plugin.reports.standings import Standing
+
+SKILLS_SHOWN = 12
+SUGGESTED = 4
+LATEST_SHOWN = 8
+# As many as fit on one sheet, with long titles.
+SUMMARY_SKILLS = 16
+# A chart's width and height, and the answers that it has room for.
+SMALL, LARGE = (260, 112, 24), (1100, 220, 120)
+
+
+def _standings(course: Course, student: Student) -> list[tuple[Skill, Standing]]:
+    """The most urgent first."""
+    skills = Skill.objects.filter(curriculum=course.curriculum_id).in_bulk()
+    standings = [standing for standing in Standing.of(Progress.of([student.pk])) if standing.skill in skills]
+    standings.sort(key=lambda s: (not s.is_stuck, wording.URGENT_FIRST.index(s.status), s.proficiency))
+    return [(skills[standing.skill], standing) for standing in standings]
+
+
+def _tally(standings: list[tuple[Skill, Standing]]) -> Tally:
+    counts = Counter(standing.status.value for _skill, standing in standings)
+    return Tally(*(counts[status] for status in Tally._fields))
+
+
+def _histories(student: Student, skills: list[Skill]) -> dict[int, list[MasteryStep]]:
+    by_skill = defaultdict(list)
+    for step in history_of(student, [skill.pk for skill in skills]):
+        by_skill[step.skill].append(step)
+    return by_skill
+
+
+def _flagged(course: Course, student: Student) -> set[int]:
+    return set(standing_flags(course).filter(student=student).values_list("pk", flat=True))
+
+
+def _goal(course: Course) -> float:
+    return float(criterion_of(course).mastered) / 100
+
+
+def _shape(score: float) -> str:
+    return "right" if score == 1 else "wrong" if is_error(score) else "partial"
+
+
+def _trail(course: Course, history: list[MasteryStep], flagged: set[int], size: tuple[int, int, int]) -> str:
+    width, height, room = size
+    if not (shown := history[-room:]):
+        return ""
+
+    def caption(step: MasteryStep, number: int) -> str:
+        return formats.date_format(step.timestamp) if step.timestamp else _("Answer %d") % number
+
+    shapes = ["flagged" if step.attempt in flagged else _shape(step.score) for step in shown]
+    first, last = caption(shown[0], len(history) - len(shown) + 1), caption(shown[-1], len(history))
+    return charts.proficiency_trail(
+        shown, shapes, _goal(course), (first, "" if last == first else last), (width, height)
+    )
+
+
+def _newest_first(student: Student) -> QuerySet[Attempt]:
+    attempts = Attempt.objects.filter(student=student).select_related("problem", "flag", "verdict")
+    return attempts.order_by(F("timestamp").desc(nulls_last=True), "-pk")
+
+
+def _answer_table(attempts: Iterable[Attempt], steps: dict[int, MasteryStep] | None = None) -> dict[str, Any]:
+    rows = [(attempt, _shape(attempt.mark), (steps or {}).get(attempt.pk)) for attempt in attempts]
+    return {
+        "answers": rows,
+        "has_estimates": bool(steps),
+        "has_times": any(attempt.timestamp for attempt, *_rest in rows),
+        "has_durations": any((attempt.duration or 0) > 0 for attempt, *_rest in rows),
+    }
+
+
+@course_page
+def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
+    record = find_student(course, pk)
+    standings = _standings(course, record)
+    if listing.wants_csv(request):
+        header = ("skill", "skill_title", *listing.STANDING_COLUMNS, "last_answer")
+        cells = ((skill.key, str(skill), *listing.standing_cells(s), s.last_answer) for skill, s in standings)
+        return listing.download(course, f"student-{pk}", [header], cells)
+    page = listing.paged(request, standings, SKILLS_SHOWN)
+    skills = [skill for skill, _standing in page]
+    histories, flagged = _histories(record, skills), _flagged(course, record)
+    provisional = {row.skill for row in mastery_of(course, [record]) if row.provisional}
+    by_key = {skill.key: standing for skill, standing in standings}
+    suggestions = recommend(course, record, SUGGESTED)
+    changes = [abs(part.change) for each in suggestions for part in each.prediction.explanation.contributions]
+    context = {
+        "student": record,
+        "page": page,
+        "has_partial_credit": any(standing.has_partial_credit for standing in by_key.values()),
+        "cards": [
+            (skill, standing, skill.key in provisional, _trail(course, histories[skill.pk], flagged, SMALL))
+            for skill, standing in page
+        ],
+        "tally": _tally(standings),
+        "suggestions": [
+            (
+                each,
+                by_key.get(each.skill),
+                wording.in_whole_points(each.prediction.explanation, each.prediction.probability),
+            )
+            for each in suggestions
+        ],
+        "widest": max([0.1, *changes]),
+        "rate": rates_by_student(course).get(pk),
+        **_answer_table(_newest_first(record)[:LATEST_SHOWN]),
+    }
+    return render(request, "kt_plugin/student.html", context)
+
+
+@course_page
+def answers(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
+    record, context = find_student(course, pk), dict[str, Any]()
+    attempts, steps = _newest_first(record), {}
+    if skill_id := listing.given_id(request, "skill"):
+        skill = get_object_or_404(Skill, curriculum=course.curriculum_id, pk=skill_id)
+        attempts = attempts.filter(problem__in=TAGS.filter(skill=skill).values("problem"))
+        history = history_of(record, [skill_id])
+        standing = dict(_standings(course, record)).get(skill)
+        # A low figure that rests on an answer or two would read as weakness.
+        if standing and standing.status != Status.TOO_EARLY:
+            steps = {step.attempt: step for step in history}
+        context = {
+            "skill": skill,
+            "standing": standing,
+            "trail": _trail(course, history, _flagged(course, record), LARGE),
+        }
+    if listing.wants_csv(request):
+        return listing.download(course, f"student-{pk}-answers", _answer_rows(attempts))
+    page = listing.paged(request, attempts)
+    context |= {"student": record, "page": page, **_answer_table(page, steps)}
+    return render(request, "kt_plugin/answers.html", context)
+
+
+def _answer_rows(attempts: QuerySet[Attempt]) -> Iterator[tuple[Any, ...]]:
+    yield "timestamp", "problem", "score", "retry", "duration", "flag", "verdict"
+    for each in attempts.iterator():
+        flag, verdict = getattr(each, "flag", None), getattr(each, "verdict", None)
+        review = (flag and flag.kind, verdict and verdict.decision)
+        yield each.timestamp, str(each.problem), each.mark, int(each.retry), each.duration, *review
+
+
+def _worth_listing(standing: Standing) -> tuple[bool, bool, float, int]:
+    """Skills that need help matter most, then others with a status, then the most recent."""
+    time = standing.last_time if standing.last_answer else 0
+    return (
+        standing.is_stuck or standing.status == Status.NEEDS_HELP,
+        standing.status != Status.TOO_EARLY,
+        time,
+        standing.attempts,
+    )
+
+
+@course_page
+def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
+    record = find_student(course, pk)
+    standings = shown = _standings(course, record)
+    if "all" not in request.GET:
+        shown = sorted(standings, key=lambda row: _worth_listing(row[1]))[-SUMMARY_SKILLS:]
+    context = {
+        "student": record,
+        "tally": _tally(standings),
+        "goal": _goal(course),
+        "rows": sorted(shown, key=lambda row: (list(wording.LABELS).index(row[1].status), row[0].pk)),
+        "is_early": any(row.provisional for row in mastery_of(course, [record])) or still_updating(course),
+        "left_out": len(standings) - len(shown),
+        "is_long": len(standings) > SUMMARY_SKILLS,
+        "has_times": any(standing.last_answer for _skill, standing in shown),
+    }
+    if "flags" in request.GET:
+        flags = standing_flags(course).filter(student=record)
+        context["flags"] = {
+            "confirmed": flags.filter(attempt__verdict__decision=Decision.CONFIRMED).count(),
+            "slip": 0,
+            "rushed": 0,
+            **dict(flags.values_list("kind").annotate(Count("pk"))),
+            "wrong": StudentState.objects.filter(student=record).values_list("errors", flat=True).first(),
+        }
+    return render(request, "kt_plugin/summary.html", context)

@@ -1,1 +1,0 @@
-"""Stores what `kt_plugin.sources` reads from the host's own models."""

@@ -1,0 +1,1 @@
+"""Who a key stands for: finding, linking, moving, merging and erasing students."""

@@ -1,0 +1,1 @@
+"""Training runs: their leases, the gate, and model versions."""

@@ -1,0 +1,51 @@
+"""Which model version is live: activation, rolling back, pinning and pruning."""
+
+from django.db.models import Exists, F, OuterRef
+
+from kt_plugin import signals
+from kt_plugin.conf import options
+from kt_plugin.engine.storage import DamagedModel
+from kt_plugin.errors import InvalidInput
+from kt_plugin.models import Curriculum, ModelVersion, Student, StudentState, sql
+from kt_plugin.models.versions import load_model
+from kt_plugin.services.states import rebuilding
+
+
+def activate(version: ModelVersion) -> None:
+    """Make the version the one that replays use. Each student stays on their own until they are replayed."""
+    Curriculum.objects.filter(pk=version.curriculum_id).update(active_version=version, epoch=F("epoch") + 1)
+    sql.after_commit(_announce, version)
+
+
+def _announce(version: ModelVersion) -> None:
+    curriculum = Curriculum.objects.using(sql.alias()).get(pk=version.curriculum_id)
+    signals.model_activated.send_robust(ModelVersion, version=version, curriculum=curriculum)
+
+
+def roll_back(version: ModelVersion, *, pin: bool = True) -> None:
+    """Go back (or forward) to a stored version. Unless it is pinned, the next training may replace it."""
+    try:
+        load_model(version.pk)
+    except DamagedModel as error:
+        raise InvalidInput(f"{version}: {error}", "version") from error
+    with sql.writing():
+        set_pinned(version.curriculum_id, pin)
+        if not Curriculum.objects.filter(pk=version.curriculum_id, active_version=version).exists():
+            activate(version)
+            students = Student.objects.filter(course__curriculum=version.curriculum_id)
+            sql.after_commit(rebuilding.refresh, students.values_list("pk", flat=True))
+
+
+def set_pinned(curriculum: int, pinned: bool) -> None:
+    """While a curriculum is pinned, no run trains it. Unpinning lets the next run train, new data or not."""
+    Curriculum.objects.filter(pk=curriculum).exclude(pinned=pinned).update(pinned=pinned, fingerprint="")
+
+
+def prune(curriculum: int) -> None:
+    """Delete old versions, but never the active one, nor one that a student's state still uses."""
+    versions = ModelVersion.objects.filter(curriculum=curriculum)
+    newest = list(versions.order_by("-number").values_list("pk", flat=True)[: options().KEEP_VERSIONS])
+    in_use = Exists(StudentState.objects.filter(version=OuterRef("pk")))
+    active = Exists(Curriculum.objects.filter(active_version=OuterRef("pk")))
+    with sql.writing():
+        versions.filter(~in_use, ~active).exclude(pk__in=newest).delete()

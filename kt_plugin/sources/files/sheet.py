@@ -1,0 +1,107 @@
+"""A log's rows beside the stored students and problems that they name, and what is to become of each row."""
+
+import hashlib
+from enum import IntEnum
+
+import numpy as np
+import pandas as pd
+
+from kt_plugin.formats.logs import Log
+from kt_plugin.models import Course
+from kt_plugin.models.fields import clean_skill_keys
+from kt_plugin.services.attempts.bulk import on_database_clock
+from kt_plugin.services.content import ProblemKey
+from kt_plugin.sources.files import placing
+
+UNDATED = np.iinfo(np.int64).min
+ROWS_AT_ONCE = 500_000
+ANSWER_COLUMNS = ["student", "problem", "skills", "score", "timestamp", "duration", "attempt_number", "hints"]
+
+
+class Fate(IntEnum):
+    NEW = 0
+    THERE = 1
+    REGRADED = 2
+    CONFLICT = 3
+    ERASED = 4
+    MOVED = 5
+
+
+def digest(log: Log) -> str:
+    found = hashlib.sha256()
+    for start in range(0, len(log.table), ROWS_AT_ONCE):
+        part = log.table.iloc[start : start + ROWS_AT_ONCE][ANSWER_COLUMNS]
+        found.update(pd.util.hash_pandas_object(part, index=False).to_numpy().tobytes())
+    return found.hexdigest()
+
+
+class Sheet:
+    """`student` and `problem` number each row's keys. Their ids are negative for those that are not stored yet."""
+
+    def __init__(self, course: Course, log: Log) -> None:
+        self.course, self.table, self.is_quiz = course, log.table, log.is_quiz
+        self.fate = np.zeros(len(log.table), np.int8)
+        # The stored attempt that a row turned out to be.
+        self.twin = np.zeros(len(log.table), np.int64)
+        self._place_students()
+        self._place_problems()
+
+    def _place_students(self) -> None:
+        self.student = self.codes("student")
+        self.student_keys: list[str] = self.table["student"].cat.categories.tolist()
+        people = placing.find_people(self.course, self.student_keys)
+        self.student_ids = np.array([people.ids.get(key, ~n) for n, key in enumerate(self.student_keys)], np.int64)
+        self.fate[np.array([key in people.moved for key in self.student_keys], bool)[self.student]] = Fate.MOVED
+        if people.erased:
+            seconds = [people.erased[key].timestamp() if key in people.erased else np.nan for key in self.student_keys]
+            times = self.table["timestamp"].to_numpy("datetime64[us]").view(np.int64)
+            self.fate[times <= (np.array(seconds) * 1e6)[self.student]] = Fate.ERASED
+
+    def _place_problems(self) -> None:
+        """`offers` has each pairing of a problem with skills that occurs, and `offer` numbers each row's."""
+        problems, skills = (self.table[name].cat.categories.tolist() for name in ("problem", "skills"))
+        width = max(len(skills), 1)
+        offer, pairs = pd.factorize(self.codes("problem").astype(np.int64) * width + self.codes("skills"))
+        self.offer = offer.astype(np.int32)
+        tags = [clean_skill_keys(cell) for cell in skills]
+        named = ((problems[pair // width], tags[pair % width]) for pair in pairs.tolist())
+        self.offers = [(ProblemKey.of(key, keys), keys) for key, keys in named]
+        numbers = {problem: n for n, problem in enumerate(dict.fromkeys(problem for problem, _tags in self.offers))}
+        self.problem_keys = list(numbers)
+        self.problem = np.array([numbers[problem] for problem, _tags in self.offers], np.int32)[self.offer]
+        found = placing.find_problems(self.course, numbers)
+        self.problem_ids = np.array([found.get(problem, ~n) for problem, n in numbers.items()], np.int64)
+
+    def codes(self, column: str) -> np.ndarray:
+        return self.table[column].array.codes
+
+    def count(self, fate: Fate) -> int:
+        return int(np.count_nonzero(self.fate == fate))
+
+    def taken(self) -> np.ndarray:
+        """Which rows are not left out."""
+        return self.fate <= Fate.REGRADED
+
+    def by_student(self, which: np.ndarray) -> np.ndarray:
+        """The positions of these rows, in order of student id and then of arrival."""
+        rank = np.unique(self.student_ids, return_inverse=True)[1].astype(np.int32)
+        rows = np.flatnonzero(which)
+        return rows[np.argsort(rank[self.student[rows]], kind="stable")]
+
+    def answers(self, rows: np.ndarray) -> pd.DataFrame:
+        """These rows, by position, in the terms of the attempts table."""
+        columns = {
+            "student": self.student_ids[self.student[rows]],
+            "problem": self.problem_ids[self.problem[rows]],
+            "time": on_database_clock(self.table["timestamp"].iloc[rows]).view(np.int64),
+            "event_id": pd.Series(self.table["event_id"].to_numpy()[rows], rows, object),
+        }
+        plain = ("score", "duration", "attempt_number", "hints", "line")
+        return pd.DataFrame(columns | {name: self.table[name].to_numpy()[rows] for name in plain}, rows)
+
+    def first_texts(self, column: str, numbers: np.ndarray) -> dict[int, str]:
+        """For each student or problem, the first name or title that a row which is taken gives."""
+        texts, codes = self.table[column].cat.categories, self.codes(column)
+        rows = np.flatnonzero(np.asarray(texts != "")[codes] & self.taken())
+        subjects, firsts = np.unique(numbers[rows], return_index=True)
+        return dict(zip(subjects.tolist(), texts[codes[rows[firsts]]].tolist(), strict=True))

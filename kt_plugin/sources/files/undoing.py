@@ -1,0 +1,247 @@
+"""Takes back what only one import brought. What another import also contained passes to that one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from kt_plugin.errors import Conflict
+from kt_plugin.models import (
+    Attempt,
+    Change,
+    Curriculum,
+    FormerKey,
+    Import,
+    ImportKind,
+    Overlap,
+    Problem,
+    Skill,
+    Student,
+    Verdict,
+    sql,
+)
+from kt_plugin.services import content
+from kt_plugin.services.states import rebuilding, store
+from kt_plugin.sources.files import history
+from kt_plugin.sources.files.history import Aspect
+
+ATTEMPTS_AT_ONCE = 10_000
+
+
+class Undoing(NamedTuple):
+    """What an undo takes back. `kept` counts the import's answers that another import also contained."""
+
+    removed: int
+    kept: int
+    marks: int
+    verdicts: int
+
+
+class VerdictsWouldGo(Conflict):
+    """Instructors have given verdicts on answers that the undo would remove."""
+
+
+def preview_undo(record: Import) -> Undoing:
+    ids, heirs = _heirs(record)
+    going = ids[heirs == 0]
+    judged = Verdict.objects.filter(attempt__imported_by=record).values_list("pk", flat=True)
+    marks = _marks_to_restore(record, _successions(record, Aspect.MARK)[0])
+    return Undoing(len(going), len(ids) - len(going), len(marks), int(np.isin(list(judged), going).sum()))
+
+
+def undo(record: Import, *, drop_verdicts: bool = False, may_tag: bool = True) -> Undoing:
+    """Without `may_tag`, problems that remain keep their tags and titles."""
+    if record.kind == ImportKind.QMATRIX and not may_tag:
+        raise Conflict(_("Other people's courses use these tags, so changing them takes a further permission."))
+
+    def take_back() -> Undoing:
+        history.take_turn(record.course)
+        if not Import.objects.filter(pk=record.pk, undone_at=None).update(undone_at=timezone.now()):
+            raise Conflict(_("This import has been undone already."))
+        Curriculum.objects.filter(pk=record.course.curriculum_id).update(fingerprint="")
+        regraded = _changes(record, Aspect.MARK).filter(attempt__course=record.course_id)
+        students = record.attempts.student_ids() | set(regraded.values_list("attempt__student", flat=True))
+        for batch in sql.batches(sorted(students)):
+            store.mark_stale(batch)
+        undoing = preview_undo(record)
+        if undoing.verdicts and not drop_verdicts:
+            raise VerdictsWouldGo(verdict_warning(undoing.verdicts), "drop_verdicts")
+        _take_back_attempts(record)
+        history.write_marks(_marks_to_restore(record, _pass_on(record, Aspect.MARK)))
+        _take_back_students(record)
+        _take_back_content(record, may_tag)
+        record.changes.all().delete()
+        record.overlaps.all().delete()
+        sql.after_commit(rebuilding.refresh, students)
+        return undoing
+
+    undoing = history.patiently(take_back)
+    record.refresh_from_db()
+    return undoing
+
+
+def verdict_warning(count: int) -> str:
+    return (
+        ngettext(
+            "%d verdict on a flag would be deleted with its answer, and cannot be brought back.",
+            "%d verdicts on flags would be deleted with their answers, and cannot be brought back.",
+            count,
+        )
+        % count
+    )
+
+
+def _heirs(record: Import) -> tuple[np.ndarray, np.ndarray]:
+    """The import's attempts, and for each the earliest other import that contained it, or 0."""
+    pages, last = [np.empty(0, np.int64)], 0
+    while page := list(record.attempts.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:200_000]):
+        pages.append(np.array(page))
+        last = page[-1]
+    ids = np.concatenate(pages)
+    heirs = np.zeros_like(ids)
+    if len(ids):
+        runs = Overlap.objects.filter(source__course=record.course_id, first__lte=last, last__gte=int(ids[0]))
+        for source, first, last in (
+            runs.exclude(source=record).order_by("-source").values_list("source", "first", "last")
+        ):
+            heirs[ids.searchsorted(first) : ids.searchsorted(last, "right")] = source
+    return ids, heirs
+
+
+def _take_back_attempts(record: Import) -> None:
+    ids, heirs = _heirs(record)
+    for heir in np.unique(heirs).tolist():
+        theirs = ids[heirs == heir]
+        for start in range(0, len(theirs), ATTEMPTS_AT_ONCE):
+            listed = sql.id_list(theirs[start : start + ATTEMPTS_AT_ONCE].tolist())
+            if heir:
+                sql.execute(f"UPDATE kt_plugin_attempt SET imported_by_id = {heir} WHERE id IN {listed}")
+                # A mark that the heir changed is now simply the one that it brought.
+                sql.execute(f"DELETE FROM kt_plugin_change WHERE source_id = {heir} AND attempt_id IN {listed}")
+                continue
+            for table in ("errorscore", "flag", "verdict", "change"):
+                sql.execute(f"DELETE FROM kt_plugin_{table} WHERE attempt_id IN {listed}")
+            sql.execute(f"DELETE FROM kt_plugin_attempt WHERE id IN {listed}")
+
+
+def _changes(record: Import, aspect: Aspect) -> QuerySet[Change]:
+    return aspect.changes().filter(source=record)
+
+
+def _successions(record: Import, aspect: Aspect) -> tuple[dict[int, Change], list[tuple[Change, Change]]]:
+    """The import's changes that are the last word on their subject, and those that another import followed."""
+    last_words: dict[int, Change] = {}
+    for change in _changes(record, aspect).order_by("pk"):
+        # An upload and its tagging step may both have changed one subject.
+        last_words.setdefault(getattr(change, f"{aspect.subject}_id"), change).after = change.after
+    last_words = {subject: change for subject, change in last_words.items() if change.before != change.after}
+    followed = []
+    for batch in sql.batches(last_words):
+        for later in aspect.of(batch).exclude(source=record).order_by("pk"):
+            subject = getattr(later, f"{aspect.subject}_id")
+            if subject in last_words and later.pk > last_words[subject].pk:
+                followed.append((last_words.pop(subject), later))
+    return last_words, followed
+
+
+def _pass_on(record: Import, aspect: Aspect) -> dict[int, Change]:
+    """Hand each followed change to the import that followed it, and return the rest."""
+    last_words, followed = _successions(record, aspect)
+    passed = [(own.before, own.last_attempt, later.pk) for own, later in followed if later.before == own.after]
+    before = sql.connection().ops.quote_name("before")
+    sql.execute_many(f"UPDATE kt_plugin_change SET {before} = %s, last_attempt = %s WHERE id = %s", passed)
+    return last_words
+
+
+def _hand_over(changes: dict[int, Change], heirs: dict[int, int | None]) -> None:
+    """What stays for the sake of another import goes when that one is undone."""
+    by_heir = defaultdict(list)
+    for subject in changes.keys() & heirs.keys():
+        by_heir[heirs[subject]].append(changes.pop(subject).pk)
+    for heir, ids in by_heir.items():
+        for batch in sql.batches(ids) if heir else ():
+            Change.objects.filter(pk__in=batch).update(source=heir)
+
+
+def _users(column: str, changes: dict[int, Change], *, since_only: bool = False) -> dict[int, int | None]:
+    """The students or problems that have attempts, with an import that brought one. None stands for live answers."""
+    users: dict[int, int | None] = {}
+    for since in {change.last_attempt if since_only else 0 for change in changes.values()}:
+        subjects = (pk for pk, change in changes.items() if not since_only or change.last_attempt == since)
+        for batch in sql.batches(subjects):
+            attempts = Attempt.objects.filter(**{f"{column}__in": batch}, pk__gt=since)
+            for subject, source in attempts.values_list(column, "imported_by").distinct():
+                users[subject] = max(users.get(subject) or 0, source or 0) or None
+    return users
+
+
+def _restorable(changes: dict[int, Change], current: dict[int, str]) -> dict[int, str]:
+    """What has been edited since stays as it is."""
+    return {pk: change.before for pk, change in changes.items() if current.get(pk) == change.after}
+
+
+def _marks_to_restore(record: Import, changes: dict[int, Change]) -> dict[int, float]:
+    attempts = Attempt.objects.filter(course=record.course_id).only("correct", "score")
+    current = {each.pk: repr(each.mark) for batch in sql.batches(changes) for each in attempts.filter(pk__in=batch)}
+    return {pk: float(mark) for pk, mark in _restorable(changes, current).items()}
+
+
+def _among(records: QuerySet, ids: Iterable[int], act: Callable[[QuerySet], object]) -> None:
+    for batch in sql.batches(sorted(ids)):
+        act(records.filter(pk__in=batch))
+
+
+def _take_back_students(record: Import) -> None:
+    students = Student.objects.filter(course=record.course_id)
+    names = _pass_on(record, Aspect.NAME)
+    current = {
+        pk: name for batch in sql.batches(names) for pk, name in students.filter(pk__in=batch).values_list("pk", "name")
+    }
+    history.write_texts(Aspect.NAME, _restorable(names, current))
+    _among(students, _pass_on(record, Aspect.ACTIVE), lambda these: these.update(active=True))
+    created = _pass_on(record, Aspect.STUDENT)
+    _hand_over(created, _users("student", created))
+    unclaimed = students.filter(~Exists(FormerKey.objects.filter(student=OuterRef("pk"))), user=None)
+    _among(unclaimed, created, QuerySet.delete)
+
+
+def _take_back_content(record: Import, may_tag: bool) -> None:
+    curriculum = record.course.curriculum_id
+    # A course that has moved to another curriculum has no say in the one that it left.
+    problems = Problem.objects.filter(curriculum=curriculum)
+    created, tags, titles, skills = (
+        _pass_on(record, aspect) for aspect in (Aspect.PROBLEM, Aspect.TAGS, Aspect.TITLE, Aspect.SKILL)
+    )
+    _hand_over(created, _users("problem", created))
+    for changes in (tags, titles):
+        if record.kind == ImportKind.ANSWERS:
+            _hand_over(changes, _users("problem", changes, since_only=True))
+        ours = {
+            pk for batch in sql.batches(changes) for pk in problems.filter(pk__in=batch).values_list("pk", flat=True)
+        }
+        for problem in changes.keys() - (ours if may_tag else ours & created.keys()):
+            del changes[problem]
+    history.write_texts(Aspect.TITLE, _restorable(titles, history.read_texts(Aspect.TITLE, titles)))
+    current = dict.fromkeys(tags, "") | {pk: history.joined(keys) for pk, keys in content.read_tags(tags).items()}
+    restored = _restorable(tags, current)
+    _clear_tags([pk for pk, text in restored.items() if not text])
+    content.set_tags(curriculum, {pk: history.split(text) for pk, text in restored.items() if text})
+
+    untouched = problems.filter(skills=None, **dict.fromkeys(("title", *Problem.DESCRIPTORS), ""))
+    _among(untouched, created, QuerySet.delete)
+    _among(Skill.objects.filter(curriculum=curriculum, problems=None, title=""), skills, QuerySet.delete)
+    for batch in sql.batches(skills):
+        tagging = Aspect.TAGS.changes().filter(problem__skills__in=batch).exclude(source=record)
+        _hand_over(skills, dict(tagging.values_list("problem__skills", "source").distinct()))
+
+
+def _clear_tags(problems: list[int]) -> None:
+    """`set_tags` would refuse the hidden ones."""
+    for batch in sql.batches(problems):
+        content.Tag.objects.filter(problem__in=batch).delete()
+    content.problems_changed(problems)

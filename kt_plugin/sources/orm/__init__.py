@@ -1,0 +1,1 @@
+"""Follows the host's own models, as the `KT_PLUGIN` setting maps them."""

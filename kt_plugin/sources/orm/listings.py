@@ -1,0 +1,136 @@
+"""Instructors and rosters as the host lists them. Only those whom it once listed are ever removed."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from kt_plugin.errors import Conflict
+from kt_plugin.models import Course, Listing, Student, sql
+from kt_plugin.models.host import Account
+from kt_plugin.services.people import students
+from kt_plugin.sources.orm import people
+from kt_plugin.sources.orm.describing import set_text
+from kt_plugin.sources.orm.keys import ensure_courses, rows_for_pairs
+from kt_plugin.sources.orm.people import Person
+
+
+class Listed(NamedTuple):
+    """A `Listing` without its mapping."""
+
+    row: str
+    course: int
+    user: Any = None
+    student: int | None = None
+
+
+class HostInstructor(NamedTuple):
+    row: str
+    course: str
+    user: Account
+
+
+class HostStudent(NamedTuple):
+    row: str
+    person: Person
+    name: str
+    user: Account | None
+
+
+def stored(mapping: str, rows: Collection[str] | None, course: str | None) -> dict[int, Listed]:
+    """The mapping's listings by id: all, or those of these rows, or of this course."""
+    listings = Listing.objects.using(sql.alias()).filter(mapping=mapping)
+    if course is not None:
+        listings = listings.filter(course__key=course)
+    parts = [listings] if rows is None else [listings.filter(row__in=batch) for batch in sql.batches(rows)]
+    columns = ("pk", "row", "course", "user__pk", "student")
+    return {pk: Listed(*rest) for part in parts for pk, *rest in part.values_list(*columns)}
+
+
+def _remember(mapping: str, new: Iterable[Listed]) -> None:
+    records = (Listing(mapping=mapping, row=r, course_id=c, user_id=u, student_id=s) for r, c, u, s in new)
+    Listing.objects.bulk_create(records, batch_size=2000)
+
+
+def _forget(ids: Iterable[int]) -> None:
+    for batch in sql.batches(ids):
+        Listing.objects.filter(pk__in=batch).delete()
+
+
+def list_instructors(mapping: str, entries: Sequence[HostInstructor], known: Collection[Listed]) -> set[Listed]:
+    """Give access to those who lack it, and return the entries as listings."""
+    courses = ensure_courses(each.course for each in entries)
+    users = people.existing_users(each.user for each in entries)
+    wanted = {Listed(row, courses[course].course, user.pk) for row, course, user in entries if user in users}
+    _remember(mapping, wanted.difference(known))
+    # Read again, so that access which was taken away since the host was read is not given back.
+    listed = stored(mapping, {each.row for each in wanted}, None).values()
+    pairs = {(each.course, each.user) for each in wanted.intersection(listed)}
+    for course, user in pairs - set(rows_for_pairs(Course.objects.all(), "pk", "instructors__pk", pairs)):
+        Course(pk=course).instructors.add(user)
+    return wanted
+
+
+def unlist_instructors(ended: dict[int, Listed], mappings: Collection[str]) -> None:
+    """Take access from those whom no row of these mappings lists any more."""
+    _forget(ended)
+    pairs = {(each.course, each.user) for each in ended.values()}
+    others = Listing.objects.filter(mapping__in=mappings)
+    for course, user in pairs - set(rows_for_pairs(others, "course", "user__pk", pairs)):
+        Course(pk=course).instructors.remove(user)
+
+
+class Enrolled(NamedTuple):
+    listings: set[Listed]
+    # Students whose name or link changed.
+    changed: set[int]
+    # By row.
+    refusals: dict[str, Conflict]
+
+
+def list_students(mapping: str, entries: Sequence[HostStudent], known: Collection[Listed], *, link: bool) -> Enrolled:
+    """Enrol and name the students. One who is newly listed becomes active; an erased one is not brought back."""
+    names = {each.person: each.name for each in entries}
+    courses = ensure_courses(course for course, _who in names)
+    places = people.find(names, courses)
+    newcomers = names.keys() - places.keys()
+    newcomers -= people.erasures(newcomers).keys()
+    accounts = {each.person: (each.person[0], each.user) for each in entries if each.user and each.person in newcomers}
+    erased = people.erasures(accounts.values())
+    places |= people.enrol({each: names[each] for each in newcomers if accounts.get(each) not in erased}, courses)
+    placed = [(each, places[each.person].student) for each in entries if each.person in places]
+    wanted = {Listed(each.row, courses[each.person[0]].course, student=student) for each, student in placed}
+    new = wanted.difference(known)
+    _remember(mapping, new)
+    _set_active({each.student for each in new}, True)
+    changed = set_text(Student, "name", {student: each.name for each, student in placed})
+    refusals = {}
+    for each, student in _to_relink(placed) if link else ():
+        try:
+            students.link(Student(pk=student), each.user)
+            changed.add(student)
+        except Conflict as refusal:
+            # The account that the host no longer names must not go on reading this student's progress.
+            students.link(Student(pk=student), None)
+            refusals[each.row] = refusal
+    return Enrolled(wanted, changed - {each.student for each in new}, refusals)
+
+
+def _to_relink(placed: Sequence[tuple[HostStudent, int]]) -> list[tuple[HostStudent, int]]:
+    links = Student.objects.using(sql.alias()).values_list("pk", "user__pk")
+    now = {pk: user for batch in sql.batches(pk for _each, pk in placed) for pk, user in links.filter(pk__in=batch)}
+    # After a merge, several rows name one student. One with no account, or another, does not undo the link.
+    in_step = {student for each, student in placed if each.user and each.user.pk == now[student]}
+    wrong = [(each, pk) for each, pk in placed if pk not in in_step and (each.user or now[pk] is not None)]
+    return sorted(wrong, key=lambda entry: entry[0].user is not None)
+
+
+def unlist_students(ended: dict[int, Listed], mappings: Collection[str]) -> None:
+    """Make inactive those whom no row of these mappings lists any more. Their history stays."""
+    _forget(ended)
+    left = {each.student for each in ended.values()}
+    others = Listing.objects.using(sql.alias()).filter(mapping__in=mappings).values_list("student", flat=True)
+    _set_active(left - {pk for batch in sql.batches(left) for pk in others.filter(student__in=batch)}, False)
+
+
+def _set_active(ids: Iterable[Any], active: bool) -> None:
+    for batch in sql.batches(ids):
+        Student.objects.filter(pk__in=batch, active=not active).update(active=active)
