@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import F, Model, QuerySet
 
 from kt_plugin import models
 from kt_plugin.models import Course, Curriculum, Student
@@ -97,3 +97,12 @@ def joinable_curricula(user: Any) -> QuerySet[Curriculum]:
     if may_change_shared_curricula(user):
         return Curriculum.objects.all()
     return visible(Curriculum, user).exclude(pk__in=other_peoples_courses(user).values("curriculum"))
+
+
+def withheld_codes(user: Any) -> QuerySet[Curriculum]:
+    """The curricula whose key, with which a course can join one, is someone else's to give out.
+
+    A curriculum takes the key of its first course, and whoever teaches that one knows it.
+    """
+    shared = Curriculum.objects.filter(pk__in=other_peoples_courses(user).values("curriculum"))
+    return shared.exclude(pk__in=visible(Course, user).filter(key=F("curriculum__key")).values("curriculum"))

@@ -18,6 +18,7 @@ from django.utils.translation import gettext_lazy
 from kt_plugin import access
 from kt_plugin.conf import options
 from kt_plugin.models import Attempt, Course, Problem, Skill, Student
+from kt_plugin.models.host import managed, managed_fields, mirrors_host
 
 
 def register() -> None:
@@ -36,6 +37,23 @@ class ScopedAdmin(admin.ModelAdmin):
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """What the host manages would only come back."""
+        return super().has_delete_permission(request, obj) and not (obj and self.is_hosts(obj))
+
+    def is_hosts(self, record: Any) -> bool:
+        return bool(managed_fields(record))
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return [
+            *self.readonly_fields,
+            *(name for name in (managed_fields(obj) if obj else ()) if name in (self.fields or ())),
+        ]
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        """Only what was edited: a form shows a time without its milliseconds."""
+        obj.save(update_fields=form.changed_data if change else None)
 
 
 class CourseAdmin(ScopedAdmin):
@@ -101,6 +119,9 @@ class ContentAdmin(ScopedAdmin):
 class SkillAdmin(ContentAdmin):
     fields = ["key", "title"]
 
+    def is_hosts(self, record: Skill) -> bool:
+        return super().is_hosts(record) or bool(managed("problem.skills", record.problems.values_list("pk", flat=True)))
+
 
 class ProblemAdmin(ContentAdmin):
     fields = ["key", "title", *Problem.DESCRIPTORS]
@@ -120,6 +141,9 @@ class AttemptAdmin(ScopedAdmin):
     @admin.display(description=gettext_lazy("mark"))
     def shown_mark(self, attempt: Attempt) -> str:
         return f"{attempt.mark:.0%}"
+
+    def is_hosts(self, record: Attempt) -> bool:
+        return mirrors_host(record.origin)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return admin.ModelAdmin.has_add_permission(self, request)

@@ -28,10 +28,9 @@ from kt_plugin.reports import predictions, recommendations
 from kt_plugin.reports.mastery import Mastery, mastery_of
 from kt_plugin.reports.predictions import Prediction, PredictionTable
 from kt_plugin.reports.recommendations import Recommendation
-from kt_plugin.services import content, courses
+from kt_plugin.services import claims, content, courses, edits
 from kt_plugin.services.attempts import recording
-from kt_plugin.services.attempts.entries import Answer
-from kt_plugin.services.people import erasure, students
+from kt_plugin.services.people import erasure, finding, moving, students
 from kt_plugin.sources.files import undoing
 from kt_plugin.sources.files.choices import Choices
 from kt_plugin.sources.files.outcomes import Outcome
@@ -91,18 +90,17 @@ def record_attempt(
 
     A repeated `event_id` returns the stored attempt, or raises `Conflict` if a supplied value differs.
     """
-    return recording.record(Answer(**locals())).attempt
+    return recording.record(locals()).attempt
 
 
 def record_attempts(*, answers: Iterable[Mapping[str, Any]]) -> list[Attempt]:
     """Store up to 1,000 answers, each a dict of `record_attempt`'s arguments: all of them, or none."""
-    try:
-        batch = [Answer(**each) for each in answers]
-    except TypeError as error:
-        raise InvalidInput(_("Each answer must be a dict of record_attempt's arguments: %s") % error) from None
-    return [recorded.attempt for recorded in recording.record_batch(batch)]
+    if not isinstance(answers, Iterable):
+        raise InvalidInput(_("answers must be a list."), "answers")
+    return [recorded.attempt for recorded in recording.record_batch(answers)]
 
 
+@sql.writing()
 def regrade(
     *,
     course: Any = None,
@@ -116,7 +114,7 @@ def regrade(
         return recording.regrade(find_attempt(find_course(course), event_id), correct=correct, score=score)
     try:
         # It may have been regraded, or moved, since the caller loaded it.
-        attempt.refresh_from_db(using=sql.alias())
+        attempt.refresh_from_db()
     except Attempt.DoesNotExist:
         raise NotFound(_("That attempt is no longer stored.")) from None
     return recording.regrade(attempt, correct=correct, score=score)
@@ -124,9 +122,8 @@ def regrade(
 
 def mastery(*, course: Any, student: Any) -> dict[str, Mastery]:
     """The student's proficiency, status and mastery on each skill that they have practised, by the skill's key."""
-    course = find_course(course)
-    student = _student_or_newcomer(course, student)
-    return {row.skill: row for row in mastery_of(course, [student])} if student.pk else {}
+    student = _student_or_newcomer(find_course(course), student)
+    return {row.skill: row for row in mastery_of(student.course, [student])} if student.pk else {}
 
 
 def predict(
@@ -144,6 +141,7 @@ def predict(
     """
     course, at = find_course(course), at and clean_time(at, "at", future=True)
     who = [_student_or_newcomer(course, student)]
+    course = who[0].course
     if skill is not None and problem is None and skills is None:
         return predictions.predict_skills(course, who, [_skill_or_new(course, skill)], at).cell(0, 0)
     tags = () if skills is None else clean_skill_keys(skills)
@@ -173,7 +171,9 @@ def predict_many(
     if students is None:
         who = list(course.students.filter(active=True).order_by("pk"))
     else:
-        who = [_student_or_newcomer(course, student) for student in students]
+        found = (_student_or_newcomer(course, student) for student in students)
+        # One who was moved to other content has no record on this.
+        who = [each if each.course.curriculum_id == course.curriculum_id else Student(key=each.key) for each in found]
     if problems is not None and skills is not None:
         raise InvalidInput(_("Give either problems or skills."), "problems")
     if problems is not None:
@@ -187,78 +187,94 @@ def recommend(*, course: Any, student: Any, count: int = 5, target: float | None
     course = find_course(course)
     count = clean_count(count, "count", 1, recommendations.MOST_RECOMMENDED)
     target = None if target is None else clean_number(target, "target", 0, 1)
-    return recommendations.recommend(course, _student_or_newcomer(course, student), count, target)
+    student = _student_or_newcomer(course, student)
+    return recommendations.recommend(student.course, student, count, target)
 
 
+@sql.writing()
 def create_course(*, course: Any, title: str = "", curriculum: Any = None) -> Course:
     """Create a course, on the `curriculum` that it shares with others or else on one of its own."""
-    with sql.writing():
-        shared = None if curriculum is None else courses.ensure_curriculum(curriculum)
-        return courses.create_course(course, title=title, curriculum=shared)
+    shared = None if curriculum is None else courses.ensure_curriculum(curriculum)
+    if made := claims.claim(course, curriculum=shared):
+        edits.edit(made, {"title": title})
+    return made or courses.create_course(course, title=title, curriculum=shared)
 
 
+@sql.writing()
 def archive_course(*, course: Any, archived: bool = True) -> None:
-    courses.set_archived(find_course(course), archived)
+    edits.edit(find_course(course), {"archived": archived})
 
 
+@sql.writing()
 def set_criterion(*, course: Any, mastered_from: float | None, close_from: float | None = None) -> None:
     """Set the proficiencies from which a skill is mastered, and close, in this course. None restores the site's."""
     courses.set_criterion(find_course(course), mastered_from, close_from)
 
 
+@sql.writing()
 def move_course(*, course: Any, curriculum: Any) -> None:
     """Put the course on another curriculum. Problems and skills with the same key become one, under its tags."""
     courses.move_course(find_course(course), find_curriculum(curriculum))
 
 
+@sql.writing()
 def add_instructor(*, course: Any, user: Any) -> None:
     """Let the user see and manage the course, which is created if it is new."""
     user = _user(user)
-    courses.ensure_course(course).instructors.add(user)
+    (claims.claim(course, instructor=user) or courses.ensure_course(course)).instructors.add(user)
 
 
+@sql.writing()
 def remove_instructor(*, course: Any, user: Any) -> None:
     find_course(course).instructors.remove(_user(user))
 
 
+@sql.writing()
 def tag_problem(*, course: Any, problem: Any, skills: Iterable[str] | str) -> None:
     """Give the problem exactly these skills, in every course of the curriculum, and replay those who answered it."""
     course = find_course(course)
-    content.set_tags(course.curriculum_id, {find_problem(course, problem).pk: clean_skill_keys(skills)})
+    content.set_tags(course.curriculum_id, {find_problem(course, problem).pk: clean_skill_keys(skills)}, by_host=True)
 
 
+@sql.writing()
 def link_student(*, course: Any, student: Any, user: Any) -> Student:
     """Let the user read this student's mastery and predictions. A new key is enrolled; None removes the link."""
     course, user = find_course(course), None if user is None else _user(user)
-    with sql.writing():
-        student = _student_or_newcomer(course, student)
-        if not student.pk:
-            student.save()
-        students.link(student, user)
+    student = _student_or_newcomer(course, student)
+    if not student.pk:
+        student = students.enrol_one(course, student.key, from_host=True)
+    students.link(student, user)
     return student
 
 
+@sql.writing()
 def set_active(*, course: Any, student: Any, active: bool) -> None:
-    students.set_active(find_student(find_course(course), student), active)
+    edits.edit(finding.follow(find_course(course), student), {"active": active})
 
 
-def move_student(*, course: Any, student: Any, to: Any) -> Student:
-    """Move the student, with their history, to another course."""
-    return students.move_student(find_student(find_course(course), student), find_course(to))
+@sql.writing()
+def move_student(*, course: Any, student: Any, to: Any, merge: bool = False, undated: str | None = None) -> Student:
+    """Move the student, with their history. `merge` says that the other course's student with their key is them too."""
+    return moving.move_student(
+        find_student(find_course(course), student), find_course(to), merge=merge, undated=undated
+    )
 
 
-def merge_students(*, course: Any, duplicate: Any, into: Any) -> Student:
+@sql.writing()
+def merge_students(*, course: Any, duplicate: Any, into: Any, undated: str | None = None) -> Student:
+    """`undated` is "once" or "twice", for answers with no time that both hold, where that cannot be told."""
     course = find_course(course)
-    return students.merge_students(find_student(course, duplicate), find_student(course, into))
+    return moving.merge_students(find_student(course, duplicate), find_student(course, into), undated=undated)
 
 
+@sql.writing()
 def erase_student(*, student: Any, course: Any = None) -> int:
     """Erase the student for good, in every course linked to the same user. Returns the number of records erased."""
     if is_user(student):
         return erasure.erase_user(student.pk)
     if course is None and not isinstance(student, Student):
         raise InvalidInput(_("A student's key needs its course."), "course")
-    return erasure.erase_person(find_student(find_course(course or student.course), student))
+    return erasure.erase_person(finding.follow(find_course(course or student.course), student))
 
 
 def import_file(*, course: Any, file: Any, curriculum: Any = None, dry_run: bool = False, **choices: Any) -> Outcome:
@@ -284,6 +300,7 @@ def import_qmatrix(*, course: Any, file: Any, dry_run: bool = False, **choices: 
 
 def undo_import(*, course: Any, import_id: int, drop_verdicts: bool = False) -> undoing.Undoing:
     """Take back what only that import brought. If verdicts would go, it raises `Conflict` unless they may."""
+    sql.lock_if_sqlite()
     return undoing.undo(find_import(import_id, find_course(course)), drop_verdicts=drop_verdicts)
 
 
@@ -295,11 +312,11 @@ def _user(user: Any) -> Any:
 
 def _student_or_newcomer(course: Course, student: Any) -> Student:
     try:
-        return find_student(course, student)
+        return finding.follow(course, student)
     except NotFound:
         if isinstance(student, Student):
             raise
-        return Student(course=course, key=students.user_key(student.pk) if is_user(student) else str(student))
+        return Student(course=course, key=finding.key_of(finding.clean_who(student)))
 
 
 def _skill_or_new(course: Course, skill: Any) -> Skill:

@@ -1,6 +1,7 @@
 from importlib import import_module
 
 from django.apps import AppConfig
+from django.core.signals import setting_changed
 from django.utils.translation import gettext_lazy as _
 
 
@@ -11,12 +12,15 @@ class KTPluginConfig(AppConfig):
 
     def ready(self) -> None:
         from kt_plugin import checks, receivers
+        from kt_plugin.models import routing
         from kt_plugin.services import workers
         from kt_plugin.sources.orm import checks as mapping_checks
         from kt_plugin.sources.orm import following
 
         # Also for a host whose admin does not autodiscover.
         import_module("kt_plugin.admin")
+        routing.install()
+        setting_changed.connect(routing.install)
         checks.register()
         mapping_checks.register()
         receivers.connect()

@@ -44,13 +44,15 @@ def _threshold(percents: range) -> Rule:
 RETIRED = {"MASTERED_AT": "MASTERED_FROM", "CLOSE_AT": "CLOSE_FROM"}
 SHARE: Rule = (lambda value: _is_number(value) and 0 < value < 1, "a number between 0 and 1")
 COUNT: Rule = (lambda value: type(value) is int and value >= 1, "a whole number, 1 or more")
+SWITCH: Rule = (lambda value: isinstance(value, bool), "True or False")
 RULES: dict[str, Rule] = {
     "MASTERED_FROM": _threshold(limits.MASTERED_PERCENTS),
     "CLOSE_FROM": _threshold(limits.CLOSE_PERCENTS),
     "MIN_ATTEMPTS": COUNT,
     "TARGET_SUCCESS": SHARE,
     "NIGHTLY_AT": (lambda value: value is None or _is_time(value), 'a time such as "02:30", or None'),
-    "USE_WORKER": (lambda value: isinstance(value, bool), "True or False"),
+    "USE_WORKER": SWITCH,
+    "SIGN_IN_FORM": SWITCH,
     "KEEP_VERSIONS": COUNT,
     "OVERDUE_HOURS": (lambda value: _is_number(value) and value > 0, "a positive number"),
     "ADMIN_SITE": (lambda value: value is None or isinstance(value, str), "the dotted path of an AdminSite, or None"),
@@ -89,7 +91,7 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
 def check_database(**kwargs: Any) -> list[CheckMessage]:
     if sql.alias() not in (kwargs.get("databases") or ()):
         return []
-    from kt_plugin.services.people.erasure import erasures_under_lost_secrets
+    from kt_plugin.services.people import erased
 
     database = sql.connection()
     if database.vendor not in ("sqlite", "postgresql", "mysql") or (
@@ -99,8 +101,12 @@ def check_database(**kwargs: Any) -> list[CheckMessage]:
         return [Error("kt_plugin does not support this database.", hint=hint, id="kt_plugin.E005")]
     try:
         with sql.atomic():
-            lost = erasures_under_lost_secrets().exists()
+            lost = erased.under_lost_keys().exists()
     except DatabaseError:  # Not migrated yet.
         return []
     message = "Students were erased under another SECRET_KEY, so an import could bring their answers back."
-    return [Warning(message, hint="Keep the old key in SECRET_KEY_FALLBACKS.", id="kt_plugin.W001")] if lost else []
+    return (
+        [Warning(message, hint="Put the old key in SECRET_KEY_FALLBACKS until kt_train has run.", id="kt_plugin.W001")]
+        if lost
+        else []
+    )

@@ -21,6 +21,7 @@ class Options:
     KEEP_VERSIONS: int = 5
     OVERDUE_HOURS: float = 48
     ADMIN_SITE: str | None = "django.contrib.admin.site"
+    SIGN_IN_FORM: bool = False
     SOURCES: Sequence[Mapping[str, Any]] = ()
     COURSES: Sequence[Mapping[str, Any]] = ()
     INSTRUCTORS: Sequence[Mapping[str, Any]] = ()

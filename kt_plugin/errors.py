@@ -17,5 +17,13 @@ class Conflict(InvalidInput):
     """The input contradicts what is already stored."""
 
 
+class TooOften(KTError):
+    """A limit of rate is reached, for this many seconds more."""
+
+    def __init__(self, message: str, wait: int) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
 class NotFound(KTError, LookupError):
     """No course, student, problem or other record has the given key."""

@@ -9,8 +9,8 @@ from django.db.models.signals import m2m_changed, post_save, pre_delete, pre_sav
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import InvalidInput
-from kt_plugin.models import Attempt, Problem, Skill, Student, sql
-from kt_plugin.models.changes import log_changed, states_unreadable
+from kt_plugin.models import Attempt, Course, FormerKey, Problem, Skill, Student, sql
+from kt_plugin.models.changes import log_changed, states_overdue, states_unreadable
 from kt_plugin.services.content import Tag, problems_changed
 
 
@@ -18,6 +18,8 @@ def connect() -> None:
     post_save.connect(attempt_saved, sender=Attempt)
     log_changed.connect(replay_changed_logs, sender=Attempt)
     states_unreadable.connect(replay_unreadable_states)
+    states_overdue.connect(replay_overdue_states)
+    m2m_changed.connect(instructors_changed, sender=Course.instructors.through)
     m2m_changed.connect(tags_changed, sender=Tag)
     pre_save.connect(problem_saving, sender=Problem)
     post_save.connect(problem_saved, sender=Problem)
@@ -48,6 +50,21 @@ def replay_unreadable_states(students: Collection[int], **kwargs: Any) -> None:
     sql.after_commit(refresh, students)
 
 
+def replay_overdue_states(students: Collection[int], **kwargs: Any) -> None:
+    from kt_plugin.services.states.rebuilding import catch_up
+
+    sql.after_commit(catch_up, students)
+
+
+def instructors_changed(instance: Any, action: str, reverse: bool, pk_set: set[Any] | None, **kwargs: Any) -> None:
+    if action in ("pre_remove", "pre_clear") and FormerKey.objects.exists():
+        from kt_plugin.services.people.students import stop_forwarding
+
+        present = (instance.kt_courses if reverse else instance.instructors).values_list("pk", flat=True)
+        others = list(present.filter(pk__in=pk_set) if pk_set is not None else present)
+        stop_forwarding(*((others, [instance.pk]) if reverse else ([instance.pk], others)))
+
+
 def tags_changed(instance: Problem | Skill, action: str, model: Any, pk_set: set[int] | None, **kwargs: Any) -> None:
     if action == "pre_add" and model.objects.filter(pk__in=pk_set).exclude(curriculum=instance.curriculum_id).exists():
         raise InvalidInput(_("A problem and its skills must be in one curriculum."), "skills")
@@ -75,7 +92,7 @@ def skill_deleting(instance: Skill, **kwargs: Any) -> None:
 
 
 def user_deleting(instance: Any, **kwargs: Any) -> None:
-    if Student.objects.using(sql.alias()).filter(user=instance.pk).exists():
+    if Student.objects.filter(user=instance.pk).exists():
         from kt_plugin.services.people.erasure import erase_user
 
         erase_user(instance.pk)

@@ -17,7 +17,7 @@ from kt_plugin.engine.simulate import simulate
 from kt_plugin.engine.state import MEMORY, PROGRESS, SKILL, STUDENT, State, progress_bytes
 from kt_plugin.models import Attempt, ErrorScore, Flag, Problem, Student, StudentState
 from kt_plugin.services import content, courses
-from kt_plugin.services.people import students
+from kt_plugin.services.people import finding
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
@@ -48,14 +48,16 @@ def simulated_course(key="c", curriculum=None, **shape):
     simulation = simulate(**{"students": 12, "skills": 3, "answers_per_skill": 8, **shape})
     with transaction.atomic():
         course = courses.ensure_course(key, curriculum)
-        ids = students.ensure_students(course, simulation.log["student"].unique()).ids
+        people = [(course.pk, key) for key in simulation.log["student"].unique()]
+        places = finding.find(people)
+        places |= finding.enrol({person: "" for person in people if person not in places})
         wanted = {content.ProblemKey(problem): tuple(sorted(tags)) for problem, tags in simulation.problems.items()}
-        problems = content.ensure_problems(course.curriculum_id, wanted).ids
+        problems = content.ensure_problems(course.curriculum_id, wanted.items()).ids
         Attempt.objects.bulk_create(
             (
                 Attempt(
                     course=course,
-                    student_id=ids[row.student],
+                    student_id=places[course.pk, row.student].student,
                     problem_id=problems[row.problem, False],
                     correct=row.correct,
                     timestamp=row.timestamp.to_pydatetime(),

@@ -48,6 +48,13 @@ def heard():
         getattr(signals, name).disconnect(receiver)
 
 
+def pytest_collection_modifyitems(items):
+    if os.environ.get("KT_REPLICA"):
+        for item in items:
+            if {"db", "transactional_db"} & set(item.fixturenames):
+                item.add_marker(pytest.mark.django_db(transaction=True, databases="__all__"))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     """In CI, a missing server or program must not pass for a green run."""

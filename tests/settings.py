@@ -18,3 +18,7 @@ if _database["ENGINE"].endswith("mysql"):
 CELERY_BROKER_URL = None
 CELERY_TASK_ALWAYS_EAGER = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+if os.environ.get("KT_REPLICA"):
+    DATABASES["replica"] = {**_database, "ATOMIC_REQUESTS": False, "TEST": {"MIRROR": "default"}}
+    DATABASE_ROUTERS = ["tests.replica.Router"]

@@ -176,11 +176,23 @@ class State:
     def last_time(self) -> float:
         return float(self._record["last_time"])
 
-    def can_append(self, answers: np.ndarray) -> bool:
-        """Whether these answers all sort after those already taken in, and leave their order as it is."""
+    @property
+    def answers(self) -> int:
+        return int(self._record["answers"])
+
+    @property
+    def end(self) -> tuple[float, int]:
+        """The time at which the last answer sorts, and the newest id."""
+        return float(self._record["latest_time"]), int(self._record["newest_id"])
+
+    def is_followed_by(self, answers: np.ndarray) -> np.ndarray:
+        """Whether each answer sorts after those already taken in, and leaves their order as it is."""
         seen, ids, time = self._record, answers["id"], answers["time"]
         later = (time > seen["latest_time"]) | ((time == seen["latest_time"]) & (ids > seen["last_id"]))
-        return bool(np.where(np.isnan(time), ids > seen["newest_id"], later & (ids > seen["newest_undated_id"])).all())
+        return np.where(np.isnan(time), ids > seen["newest_id"], later & (ids > seen["newest_undated_id"]))
+
+    def can_append(self, answers: np.ndarray) -> bool:
+        return bool(self.is_followed_by(answers).all())
 
     def progress(self) -> np.ndarray:
         """A PROGRESS row for each practised skill, sorted by skill."""

@@ -93,14 +93,14 @@ class Stopwatch:
         words = [options.duration_unit, *re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())]
         self._unit = next((_UNITS[word] for word in words if word in _UNITS), None)
 
-    def read(self, rows: Rows, negative_is_unknown: bool = False) -> np.ndarray:
+    def read(self, rows: Rows) -> np.ndarray:
+        """A negative duration, as from a clock that was set back, is unknown."""
         seconds = rows.parse(self._at, self._seconds)
         if self._unit is None:
             self._refuse_likely_milliseconds(rows, seconds)
-        impossible = (seconds < 0) | (seconds > limits.MAX_DURATION)
-        if not negative_is_unknown:
-            rows.reject(impossible, self._at, f"a duration must be from 0 to {limits.MAX_DURATION:,.0f} seconds")
-        return np.where(impossible, np.nan, seconds)
+        impossible = np.abs(seconds) > limits.MAX_DURATION
+        rows.reject(impossible, self._at, f"a duration must be from 0 to {limits.MAX_DURATION:,.0f} seconds")
+        return np.where(impossible | (seconds < 0), np.nan, seconds)
 
     def _refuse_likely_milliseconds(self, rows: Rows, seconds: np.ndarray) -> None:
         known = rows.kept & ~np.isnan(seconds)

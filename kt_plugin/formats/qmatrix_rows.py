@@ -19,6 +19,9 @@ def wide_rows(tags: Tags, titles: Mapping[str, str]) -> Iterator[list[str]]:
     """A header, then a row for each problem, with 1 or 0 under each skill."""
     columns = sorted({skill for skills in tags.values() for skill in skills})
     yield ["problem", "problem_title", *map(escape, columns)]
+    places = {skill: place for place, skill in enumerate(columns)}
     for problem, skills in tags.items():
-        marks = ("1" if skill in skills else "0" for skill in columns)
+        marks = ["0"] * len(columns)
+        for skill in skills:
+            marks[places[skill]] = "1"
         yield [escape(problem), escape(titles.get(problem, "")), *marks]

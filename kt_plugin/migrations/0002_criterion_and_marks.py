@@ -10,6 +10,8 @@ class Migration(migrations.Migration):
         migrations.AddField("studentstate", "errors", models.IntegerField(db_default=0, default=0)),
         migrations.AddField("studentstate", "total_score", models.FloatField(db_default=0, default=0)),
         migrations.AddField("studentstate", "announced", models.JSONField(null=True)),
+        migrations.AddField("studentstate", "stale_since", models.FloatField(null=True)),
+        migrations.AddField("studentstate", "checkpoint", models.BinaryField(null=True)),
         # SQLite reads through a row's large columns to reach any after them, so these go last. They held states of
         # format 1, which are replayed from the log, as anything is that does not start with the current layout.
         *(

@@ -1,6 +1,7 @@
 """The log: one row for each answer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -9,12 +10,11 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from kt_plugin import limits
-from kt_plugin.errors import InvalidInput
-from kt_plugin.models import sql
+from kt_plugin.errors import InvalidInput, NotFound
+from kt_plugin.models import locks, sql
 from kt_plugin.models.changes import log_changed
 from kt_plugin.models.content import Problem
-from kt_plugin.models.fields import KeyField, clean_count, clean_key, clean_number, clean_score, clean_time
+from kt_plugin.models.fields import KeyField, clean_count, clean_duration, clean_key, clean_score, clean_time
 from kt_plugin.models.people import Course, Student
 
 
@@ -24,6 +24,23 @@ class Pending(models.IntegerChoices):
     NO = 0
     LIVE = 1
     BULK = 2
+
+
+# What an answer may say beside its mark, with the check of each. Every way in takes its fields from here.
+DETAILS: dict[str, Callable[[Any, str], Any]] = {
+    "timestamp": clean_time,
+    "duration": clean_duration,
+    "attempt_number": partial(clean_count, low=1),
+    "hints": partial(clean_count, low=0),
+}
+
+
+def clean_details(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: None if (value := given.get(name)) is None else clean(value, name) for name, clean in DETAILS.items()}
+
+
+def clean_event_id(value: object) -> str | None:
+    return None if value in (None, "") else clean_key(value, "event_id")
 
 
 def clean_mark(correct: object, score: object) -> tuple[bool, float | None]:
@@ -40,6 +57,12 @@ def clean_mark(correct: object, score: object) -> tuple[bool, float | None]:
     return share == 1, share if 0 < share < 1 else None
 
 
+def write_marks(marks: Mapping[int, float]) -> None:
+    """By attempt id. The caller has the students replayed."""
+    rows = [(*clean_mark(None, mark), pk) for pk, mark in sorted(marks.items())]
+    sql.execute_many("UPDATE kt_plugin_attempt SET correct = %s, score = %s WHERE id = %s", rows)
+
+
 class AttemptQuerySet(models.QuerySet["Attempt"]):
     """Bulk writes send no `post_save`, so these say whose log they changed."""
 
@@ -48,6 +71,7 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
 
     def bulk_create(self, objs: Iterable[Any], *args: Any, **kwargs: Any) -> list[Any]:
         attempts = list(objs)
+        sql.lock_if_sqlite()
         unplaced = {attempt.student_id for attempt in attempts if attempt.course_id is None}
         students = Student.objects.only("course").in_bulk(unplaced)
         for attempt in attempts:
@@ -59,13 +83,14 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         return created
 
     def update(self, **kwargs: Any) -> int:
+        sql.lock_if_sqlite()
         students = self.student_ids()
         given_away = list(self.values_list("pk", flat=True)) if kwargs.keys() & {"student", "student_id"} else []
         if kwargs.get("correct") is True:
             kwargs.setdefault("score", None)
         count = super().update(**kwargs)
         for batch in sql.batches(given_away):
-            attempts = Attempt.objects.using(sql.alias()).filter(pk__in=batch)
+            attempts = Attempt.objects.filter(pk__in=batch)
             course = Student.objects.filter(pk=models.OuterRef("student")).values("course")
             models.QuerySet.update(attempts, course=models.Subquery(course))
             students |= attempts.student_ids()
@@ -73,6 +98,7 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         return count
 
     def delete(self) -> tuple[int, dict[str, int]]:
+        sql.lock_if_sqlite()
         students = self.student_ids()
         deleted = super().delete()
         log_changed.send(Attempt, students=students)
@@ -127,6 +153,11 @@ class Attempt(models.Model):
 
     def save(self, **kwargs: Any) -> None:
         self.clean_values()
+        sql.lock_if_sqlite()
+        for model, pk in ((Student, self.student_id), (Problem, self.problem_id)):
+            # Refused now, it does not fail the caller's commit.
+            if pk and not locks.keep_rows(model, [pk]):
+                raise NotFound(gettext("That %s is no longer stored.") % model._meta.verbose_name)
         if self.course_id is None or not self._state.adding:
             self._place()
         if self._state.adding:
@@ -134,12 +165,16 @@ class Attempt(models.Model):
             super().save(**kwargs)
             return
         # An instance loaded before it was scored must not write its old scoring columns back.
-        edited = set(kwargs.pop("update_fields", None) or (f.name for f in self._meta.fields if f.editable))
+        given = kwargs.pop("update_fields", None)
+        edited = {f.name for f in self._meta.fields if f.editable} if given is None else set(given)
+        if edited & {"correct", "score"}:
+            edited |= {"correct", "score"}
         former = Attempt.objects.filter(pk=self.pk).student_ids()
         super().save(update_fields=(edited | {"course"}) - {"id"}, **kwargs)
         log_changed.send(Attempt, students=former | {self.student_id})
 
     def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        sql.lock_if_sqlite()
         deleted = super().delete(*args, **kwargs)
         log_changed.send(Attempt, students={self.student_id})
         return deleted
@@ -163,19 +198,28 @@ class Attempt(models.Model):
     def clean_values(self) -> None:
         """Put each value in its stored form, or raise `InvalidInput`. It needs no query."""
         self.correct, self.score = clean_mark(self.correct, self.score)
-        self.event_id = None if self.event_id in (None, "") else clean_key(self.event_id, "event_id")
-        if self.timestamp is not None:
-            self.timestamp = clean_time(self.timestamp)
-        if self.duration is not None:
-            self.duration = clean_number(self.duration, "duration", -limits.MAX_DURATION, limits.MAX_DURATION)
-        if self.attempt_number is not None:
-            self.attempt_number = clean_count(self.attempt_number, "attempt_number", 1)
-        if self.hints is not None:
-            self.hints = clean_count(self.hints, "hints", 0)
+        self.event_id = clean_event_id(self.event_id)
+        for name, value in clean_details({name: getattr(self, name) for name in DETAILS}).items():
+            setattr(self, name, value)
 
     def _place(self) -> None:
         # Not the cached student's course: they may have moved since this instance was loaded.
-        course = Course.objects.using(sql.alias()).get(students=self.student.pk)
+        course = Course.objects.get(students=self.student.pk)
         if self.problem.curriculum_id != course.curriculum_id:
             raise InvalidInput(gettext("The problem is not in the curriculum of the student's course."), "problem")
         self.course = course
+
+
+class Alias(models.Model):
+    """The ids of an answer that a merge dropped as the twin of this attempt, by which it is known if it comes again."""
+
+    attempt = models.ForeignKey(Attempt, on_delete=models.CASCADE, related_name="aliases", db_constraint=False)
+    event_id = KeyField(db_index=True)
+    origin = KeyField(null=True, db_index=True)
+    origin_digest = models.BigIntegerField(null=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.event_id

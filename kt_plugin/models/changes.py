@@ -7,3 +7,6 @@ log_changed = Signal()
 
 # students: the ids of those whose stored states were found to be in an old layout, or damaged.
 states_unreadable = Signal()
+
+# students: the ids of those whose stale states have waited too long for a worker.
+states_overdue = Signal()

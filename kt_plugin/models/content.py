@@ -12,6 +12,8 @@ class Curriculum(models.Model):
     """The unit of training. Courses that teach the same content share one, and pool their evidence."""
 
     key = key_field()
+    # A teacher chose the key, so it is given up if the host comes to use it.
+    key_chosen = models.BooleanField(default=False, editable=False)
     title = title_field()
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
@@ -26,6 +28,9 @@ class Curriculum(models.Model):
     checked_at = models.DateTimeField(null=True, editable=False)
     lease_run = models.BigIntegerField(null=True, editable=False)
     lease_until = models.DateTimeField(null=True, editable=False)
+    # The retrains and roll-backs that people have asked for since then.
+    requests_since = models.DateTimeField(null=True, editable=False)
+    requests = models.IntegerField(default=0, editable=False)
 
     class Meta:
         verbose_name = _("curriculum")

@@ -68,10 +68,11 @@ def clean_text(value: object, field: str, longest: int = limits.TITLE_LENGTH) ->
 
 def clean_key(value: object, field: str) -> str:
     """The key as text. Whole numbers and UUIDs have one spelling, so they are accepted too, as are our records."""
-    if isinstance(value, models.Model) and value._meta.app_label == "kt_plugin":
-        value = getattr(value, "key", None)
-    if isinstance(value, Integral | UUID) and not isinstance(value, bool):
-        value = str(value)
+    if not isinstance(value, str):
+        if isinstance(value, models.Model) and value._meta.app_label == "kt_plugin":
+            value = getattr(value, "key", None)
+        elif isinstance(value, int | Integral | UUID) and not isinstance(value, bool):
+            value = str(value)
     key = clean_text(value, field, limits.KEY_LENGTH)
     if not key.strip():
         raise InvalidInput(_("%(field)s is empty.") % {"field": field}, field)
@@ -117,6 +118,13 @@ def clean_count(value: object, field: str, low: int, high: int = limits.MAX_COUN
     if not number.is_integer():
         raise InvalidInput(_("%(field)s must be a whole number.") % {"field": field}, field)
     return int(number)
+
+
+def clean_duration(value: object, field: str = "duration") -> float | None:
+    """In seconds. A negative one, as from a clock that was set back, is unknown."""
+    seconds = value.total_seconds() if isinstance(value, timedelta) else value
+    seconds = clean_number(seconds, field, -limits.MAX_DURATION, limits.MAX_DURATION)
+    return None if seconds < 0 else seconds
 
 
 def clean_time(value: object, field: str = "timestamp", *, future: bool = False) -> datetime:

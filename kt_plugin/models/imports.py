@@ -26,7 +26,7 @@ class Import(models.Model):
     quiz = models.TextField(blank=True)
     # Of the answers as read, so that the same log is known again however it was saved.
     digest = models.CharField(max_length=64, blank=True)
-    # `services.importing.outcomes.Outcome`, without anything that quotes a row.
+    # `sources.files.outcomes.Outcome`, without anything that quotes a row.
     outcome = models.JSONField(default=dict)
     # The newest attempt of the site when the import began.
     last_attempt = models.BigIntegerField(default=0)
@@ -41,18 +41,6 @@ class Import(models.Model):
 
     def __str__(self) -> str:
         return self.file_name or str(_("Unnamed file"))
-
-
-class ImportLock(models.Model):
-    """Makes a course's imports take turns. On MySQL, locking the course itself would stop live answers too."""
-
-    course = models.OneToOneField(Course, primary_key=True, on_delete=models.CASCADE, related_name="+")
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Import lock of course {self.pk}"
 
 
 class Overlap(models.Model):
@@ -80,7 +68,7 @@ class Change(models.Model):
     """
 
     source = models.ForeignKey(Import, on_delete=models.CASCADE, related_name="changes")
-    # The name of a `services.importing.history.Aspect`.
+    # The name of a `services.history.Aspect`.
     aspect = models.CharField(max_length=10)
     student = _subject(Student)
     attempt = _subject(Attempt)

@@ -11,16 +11,19 @@ from django.conf import settings
 from django.utils import timezone
 
 from kt_plugin.engine.log import ANSWER, Catalog, ProblemFacts, in_order
-from kt_plugin.models import sql
+from kt_plugin.models import Pending, sql
+from kt_plugin.models.fields import from_epoch
 
 # An answer with the columns that scoring wrote on it.
 STORED = np.dtype([*((name, ANSWER[name]) for name in ANSWER.names or ()), ("pending", "i1"), ("retry", "?")])
 
 SCORE = "COALESCE(score, CASE WHEN correct THEN 1 ELSE 0 END)"
 ANSWER_COLUMNS = f"""a.id, a.student_id, a.problem_id, a.timestamp, {SCORE}, a.duration,
-    COALESCE(a.attempt_number, 0), COALESCE(a.hints, -1), a.pending, a.retry"""
+    COALESCE(a.attempt_number, 0), COALESCE(a.hints, -1)"""
 PROBLEM_COLUMNS = "p.id, p.hidden, p.input_type, p.actions, p.gaming, t.skill_id"
 TAG_JOIN = "LEFT JOIN kt_plugin_problem_skills t ON t.problem_id = p.id"
+
+STORED_QUERY = f"SELECT {ANSWER_COLUMNS}, a.pending, a.retry FROM kt_plugin_attempt a WHERE a.student_id IN "
 
 STUDENTS_PER_READ = 1000
 
@@ -47,19 +50,31 @@ def _catalog(rows: Iterable[tuple[Any, ...]]) -> Catalog:
 
 def read_stored(students: Iterable[int]) -> np.ndarray:
     """The students' whole logs as STORED rows, in order."""
-    query = f"SELECT {ANSWER_COLUMNS} FROM kt_plugin_attempt a WHERE a.student_id IN "
     parts = [
-        in_order(_stored(sql.fetch(query + sql.id_list(batch))))
+        in_order(_stored(sql.fetch(STORED_QUERY + sql.id_list(batch))))
         for batch in sql.batches(sorted(students), STUDENTS_PER_READ)
     ]
     return np.concatenate(parts) if parts else np.empty(0, STORED)
 
 
+def read_since(student: int, seconds: float, newest_id: int) -> np.ndarray:
+    """At least those of the student's STORED rows that are dated after that time, or came after that id, in order."""
+    since = sql.connection().ops.adapt_datetimefield_value(from_epoch(max(seconds - 1, 0)))
+    return in_order(
+        _stored(sql.fetch(f"{STORED_QUERY}(%s) AND (a.timestamp > %s OR a.id > %s)", [student, since, newest_id]))
+    )
+
+
 def read_pending(students: Iterable[int]) -> tuple[np.ndarray, Catalog]:
-    """The attempts that the students' states have yet to take in, and their problems, in one query."""
+    """The attempts that the students' states have yet to take in, and their problems, in one query.
+
+    One that was stored while its student or course was moved reads as BULK, so that a replay brings it along.
+    """
     rows = sql.fetch(
-        f"""SELECT {ANSWER_COLUMNS}, {PROBLEM_COLUMNS}
+        f"""SELECT {ANSWER_COLUMNS}, CASE WHEN a.course_id = c.id AND p.curriculum_id = c.curriculum_id
+        THEN a.pending ELSE {Pending.BULK.value} END, a.retry, {PROBLEM_COLUMNS}
         FROM kt_plugin_attempt a JOIN kt_plugin_problem p ON p.id = a.problem_id {TAG_JOIN}
+        JOIN kt_plugin_student s ON s.id = a.student_id JOIN kt_plugin_course c ON c.id = s.course_id
         WHERE a.student_id IN {sql.id_list(students)} AND a.pending > 0"""
     )
     width = len(STORED.names or ())

@@ -8,7 +8,7 @@ from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import NotFound
-from kt_plugin.models import Attempt, Course, Curriculum, Import, Problem, Skill, Student, sql
+from kt_plugin.models import Attempt, Course, Curriculum, FormerKey, Import, Problem, Skill, Student, sql
 from kt_plugin.models.fields import clean_key
 
 M = TypeVar("M", bound=Model)
@@ -76,6 +76,9 @@ def find_import(number: Any, course: Course | None = None) -> Import:
 
 
 def find_attempt(course: Course, event_id: Any) -> Attempt:
-    if attempt := course.attempts.filter(event_id=clean_key(event_id, "event_id")).first():
-        return attempt
+    """It may have gone to another course with its student, or have been merged with its twin."""
+    key, moved = clean_key(event_id, "event_id"), FormerKey.objects.filter(course=course, forwards=True)
+    for attempts in (course.attempts.all(), Attempt.objects.filter(student__in=moved.values("student"))):
+        if attempt := attempts.filter(event_id=key).first() or attempts.filter(aliases__event_id=key).first():
+            return attempt
     raise NotFound(_('There is no attempt with the event id "%s".') % event_id)

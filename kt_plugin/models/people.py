@@ -7,13 +7,19 @@ from django.utils.translation import gettext_lazy as _
 
 from kt_plugin import limits
 from kt_plugin.models.content import Curriculum
-from kt_plugin.models.fields import key_field, title_field
+from kt_plugin.models.fields import KeyField, key_field, title_field
 
 
 class Course(models.Model):
     """The unit of access."""
 
     key = key_field()
+    # A teacher chose the key, so it is given up if the host comes to use it.
+    key_chosen = models.BooleanField(default=False, editable=False)
+    # What stored hashes know the course by, once that is not its key.
+    hashed_key = KeyField(blank=True, editable=False)
+    # The host's row that this course is, whatever its key there becomes.
+    origin = KeyField(blank=True, editable=False)
     title = title_field()
     curriculum = models.ForeignKey(Curriculum, on_delete=models.PROTECT, related_name="courses")
     instructors = models.ManyToManyField(
@@ -33,6 +39,10 @@ class Course(models.Model):
     def __str__(self) -> str:
         return self.title or self.key
 
+    @property
+    def lasting_key(self) -> str:
+        return self.hashed_key or self.key
+
 
 class Student(models.Model):
     """One person in one course."""
@@ -41,6 +51,8 @@ class Student(models.Model):
     key = key_field()
     name = models.CharField(_("name"), max_length=limits.TITLE_LENGTH, blank=True)
     active = models.BooleanField(_("active"), default=True)
+    # Enrolled by the host's code or commands, and not by a teacher.
+    from_host = models.BooleanField(default=False, editable=False)
     # Deleting the user erases the student first: see receivers.py.
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, null=True, blank=True, on_delete=models.SET_NULL, related_name="kt_students"
@@ -66,6 +78,8 @@ class StudentState(models.Model):
     version = models.ForeignKey("ModelVersion", null=True, on_delete=models.PROTECT, related_name="states")
     epoch = models.IntegerField(default=0)
     stale = models.BooleanField(default=False)
+    # In seconds since 1970, while it is stale.
+    stale_since = models.FloatField(null=True)
     # Raised by every write, so that a replay computed outside the lock can tell that it was overtaken.
     revision = models.BigIntegerField(default=0)
     attempts = models.IntegerField(default=0)
@@ -80,6 +94,8 @@ class StudentState(models.Model):
     progress = models.BinaryField(default=b"")
     # The whole `engine.state.State`; empty before the first answer.
     memory = models.BinaryField(default=b"")
+    # The state as it was before any answer that is dated ahead, so that those which follow need no whole replay.
+    checkpoint = models.BinaryField(null=True)
 
     class Meta:
         default_permissions = ()
@@ -94,6 +110,8 @@ class FormerKey(models.Model):
     course = models.ForeignKey(Course, on_delete=models.CASCADE, related_name="+", db_index=False)
     key = key_field()
     student = models.ForeignKey(Student, on_delete=models.CASCADE, related_name="former_keys")
+    # Whether answers sent under it still go to the student. They must not reach someone who has left its course.
+    forwards = models.BooleanField(default=True)
 
     class Meta:
         default_permissions = ()
@@ -103,11 +121,23 @@ class FormerKey(models.Model):
         return self.key
 
 
+class ErasureKey(models.Model):
+    """A key of the erasures' hashes. It is derived from a SECRET_KEY, and kept here so that it outlasts that."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return "Erasure key"
+
+
 class Erasure(models.Model):
-    """All that is left of an erased student: a keyed hash, which keeps their old answers from coming back."""
+    """All that is left of an erased student, or answer: a keyed hash, which keeps old answers from coming back."""
 
     digest = models.CharField(max_length=64, primary_key=True)
-    # Tells which SECRET_KEY made the digest, so that losing that key does not go unnoticed.
+    # Tells which key made the digest, so that one which was never stored does not go unnoticed.
     secret_check = models.CharField(max_length=16)
     erased_at = models.DateTimeField(default=timezone.now)
 

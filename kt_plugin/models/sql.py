@@ -1,18 +1,22 @@
 """Transactions, and plain SQL for the paths where building a query costs more than running it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, TypeVar
 
 from django.apps import apps
-from django.db import connections, models, router, transaction
+from django.db import IntegrityError, OperationalError, connections, models, router, transaction
 from django.db.models.constants import OnConflict
+
+from kt_plugin.models.routing import on_primary
 
 T = TypeVar("T")
 
 # Well under every database's limit on parameters in one statement.
 IN_LIST_SIZE = 900
+TRIES = 5
 
 
 def alias() -> str:
@@ -28,13 +32,35 @@ def atomic() -> transaction.Atomic:
     return transaction.atomic(using=alias())
 
 
+def lock_if_sqlite() -> None:
+    """SQLite fails a transaction that reads and then writes, rather than make it wait, unless it writes first."""
+    database = connection()
+    if database.vendor == "sqlite" and database.in_atomic_block:
+        execute("UPDATE kt_plugin_curriculum SET id = id WHERE 0")
+
+
 @contextmanager
 def writing() -> Iterator[None]:
-    """A transaction that reads and then writes. SQLite would fail it rather than wait, unless it writes first."""
-    with atomic():
-        if connection().vendor == "sqlite":
-            execute("UPDATE kt_plugin_curriculum SET id = id WHERE 0")
+    """A transaction that reads and then writes."""
+    with on_primary(), atomic():
+        lock_if_sqlite()
         yield
+
+
+def retrying(job: Callable[[], T]) -> T:
+    """Run the job in one transaction, and again if it lost a race. The next try finds what the winner stored."""
+    for _try in range(TRIES - 1):
+        try:
+            with writing():
+                return job()
+        except IntegrityError:
+            continue
+        except OperationalError:
+            # After a deadlock, InnoDB has rolled the caller's transaction back too.
+            if connection().in_atomic_block:
+                raise
+    with writing():
+        return job()
 
 
 def after_commit(function: Callable[..., object], *arguments: Any) -> None:
@@ -49,6 +75,18 @@ def after_commit(function: Callable[..., object], *arguments: Any) -> None:
 def batches(items: Iterable[T], size: int = IN_LIST_SIZE) -> Iterator[list[T]]:
     items = list(items)
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def rows_for_pairs(
+    records: models.QuerySet[Any], scope: str, key: str, pairs: Iterable[tuple[int, Any]], *more: str
+) -> Iterator[tuple[Any, ...]]:
+    """The `scope`, `key` and `more` fields of the records whose first two are among the pairs."""
+    for batch in batches(sorted(set(pairs), key=lambda pair: pair[0])):
+        keys = defaultdict(list)
+        for owner, value in batch:
+            keys[owner].append(value)
+        each = (models.Q(**{scope: owner, f"{key}__in": values}) for owner, values in keys.items())
+        yield from records.filter(models.Q(*each, _connector=models.Q.OR)).values_list(scope, key, *more)
 
 
 def id_list(ids: Iterable[int]) -> str:

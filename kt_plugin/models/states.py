@@ -1,7 +1,8 @@
 """Reads stored states. One that is in an old layout, or damaged, is replayed from its student's log instead."""
 
+import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from django.db.models import BinaryField, Value
@@ -11,14 +12,19 @@ from django.db.models.lookups import In
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.state import LAYOUT, State, UnreadableState, progress_bytes
 from kt_plugin.models import StudentState, sql
-from kt_plugin.models.changes import states_unreadable
+from kt_plugin.models.changes import states_overdue, states_unreadable
 from kt_plugin.models.log import STUDENTS_PER_READ, catalog_for, read_answers
 from kt_plugin.models.versions import load_model_or_defaults
 
 T = TypeVar("T")
-# A state's student, its model version, and one of its packed columns.
-Found = Sequence[tuple[int, int | None, Any]]
+COLUMNS = ("pk", "version", "stale", "stale_since")
+# Each row has the `COLUMNS` of a state, and one of its packed columns.
+Found = Sequence[tuple[Any, ...]]
+# The model version, whether it is waiting for a replay, and what was packed.
+Read = tuple[int | None, bool, T]
 
+# A state that has been stale for more seconds than this is replayed by whoever reads it.
+LONGEST_WAIT = 300
 # A web process loads the compiler only for a replay that would take seconds without it.
 TOO_LONG_FOR_PLAIN = 50_000
 
@@ -34,39 +40,39 @@ def unpack_state(stored: bytes | memoryview) -> State:
     return State.from_bytes(stored) if len(stored) else State.empty()
 
 
-def read_states(found: Found) -> list[tuple[int | None, State]]:
-    """The version and the whole state for each row, whose packed column is `memory`."""
+def read_states(found: Found) -> list[Read[State]]:
+    """For rows whose packed column is `memory`."""
     return _read(found, "memory", unpack_state, lambda state: state)
 
 
-def read_progress(found: Found) -> list[tuple[int | None, bytes | memoryview]]:
-    """The version and the bytes of the PROGRESS rows for each row, whose packed column is `progress`."""
+def read_progress(found: Found) -> list[Read[bytes | memoryview]]:
+    """The bytes of the PROGRESS rows, for rows whose packed column is `progress`."""
     return _read(found, "progress", progress_bytes, lambda state: state.whole_progress().tobytes())
 
 
-def _read(
-    found: Found, column: str, unpack: Callable[[Any], T], of_state: Callable[[State], T]
-) -> list[tuple[int | None, T]]:
-    read: dict[int, tuple[int | None, T]] = {}
+def _read(found: Found, column: str, unpack: Callable[[Any], T], of_state: Callable[[State], T]) -> list[Read[T]]:
+    read: dict[int, Read[T]] = {}
+    unreadable: dict[int, Any] = {}
 
-    def unreadable_among(rows: Found) -> dict[int, int | None]:
-        versions = {}
-        for student, version, stored in rows:
+    def take(rows: Iterable[tuple[Any, ...]]) -> None:
+        for student, version, stale, _since, stored in rows:
             try:
-                read[student] = version, unpack(stored)
+                read[student] = version, bool(stale), unpack(stored)
+                unreadable.pop(student, None)
             except UnreadableState:
-                versions[student] = version
-        return versions
+                unreadable[student] = version
 
-    if versions := unreadable_among(found):
-        # This stores new states at once, unless it has to wait for a worker or for the caller's commit.
-        states_unreadable.send(StudentState, students=list(versions))
-        for batch in sql.batches(versions):
-            again = StudentState.objects.using(sql.alias()).filter(pk__in=batch)
-            unreadable_among(list(again.values_list("pk", "version", column)))
-        left = {student: version for student, version in versions.items() if student not in read}
-        read |= {student: (left[student], of_state(state)) for student, state in _replayed(left).items()}
-    return [read[student] for student, *_rest in found]
+    take(found)
+    long_ago = time.time() - LONGEST_WAIT
+    overdue = {row[0] for row in found if row[2] and (row[3] or 0) < long_ago} - unreadable.keys()
+    # These store new states at once, unless they have to wait for a worker or for the caller's commit.
+    for signal, students in ((states_unreadable, list(unreadable)), (states_overdue, list(overdue))):
+        if students:
+            signal.send(StudentState, students=students)
+            for batch in sql.batches(students):
+                take(StudentState.objects.filter(pk__in=batch).values_list(*COLUMNS, column))
+    read |= {student: (unreadable[student], False, of_state(state)) for student, state in _replayed(unreadable).items()}
+    return [read[row[0]] for row in found]
 
 
 def _replayed(versions: Mapping[int, int | None]) -> dict[int, State]:

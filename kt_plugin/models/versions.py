@@ -9,7 +9,7 @@ from django.dispatch import receiver
 
 from kt_plugin.engine.model import Model
 from kt_plugin.engine.storage import DamagedModel
-from kt_plugin.models import ModelVersion, sql
+from kt_plugin.models import ModelVersion
 
 logger = logging.getLogger("kt_plugin")
 
@@ -19,7 +19,7 @@ def load_model(version_id: int | None) -> Model:
     """The version's model, or the pooled defaults for None. Raises `DamagedModel`."""
     if version_id is None:
         return Model.default()
-    stored = ModelVersion.objects.using(sql.alias()).values_list("parameters", flat=True).get(pk=version_id)
+    stored = ModelVersion.objects.values_list("parameters", flat=True).get(pk=version_id)
     return Model.from_bytes(bytes(stored))
 
 

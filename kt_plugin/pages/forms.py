@@ -3,8 +3,6 @@
 from typing import Any
 
 from django import forms
-from django.utils.crypto import get_random_string
-from django.utils.text import slugify
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -67,10 +65,8 @@ class NewCourseForm(ContentForm):
         label=_("Course code (optional)"),
         required=False,
         max_length=limits.KEY_LENGTH,
-        help_text=_("Only needed if another system will send answers to this course. It cannot be changed later."),
+        help_text=_(
+            "Only needed if another system will send answers to this course. "
+            "If your learning platform has a course with this code, that one keeps it."
+        ),
     )
-
-    def clean_key(self) -> str:
-        # The random part keeps a title from claiming a key that the host will later use for someone else's course.
-        made_up = f"{slugify(self.cleaned_data.get('title', ''))[:40] or 'course'}-{get_random_string(6).lower()}"
-        return self.cleaned_data["key"] or made_up

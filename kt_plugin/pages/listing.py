@@ -25,7 +25,7 @@ PAGE_SIZE = 50
 BYTE_ORDER_MARK = "\ufeff"
 STANDING_COLUMNS = (
     *("status", "mastery", "attempts", "right"),
-    *("proficiency", "proficiency_low", "proficiency_high", "mean_score", "stuck"),
+    *("proficiency", "proficiency_low", "proficiency_high", "mean_score", "stuck", "stale"),
 )
 
 
@@ -86,7 +86,7 @@ def rounded(value: float | None) -> float | None:
 def standing_cells(standing: Standing | None) -> tuple[Any, ...]:
     """For the `STANDING_COLUMNS`. None is a skill not started."""
     if standing is None:
-        return NOT_STARTED, None, 0, 0, None, None, None, None, 0
+        return NOT_STARTED, None, 0, 0, None, None, None, None, 0, 0
     counts = (standing.status.value, rounded(standing.mastery), standing.attempts, standing.right)
     marks = (standing.proficiency, standing.proficiency_low, standing.proficiency_high, standing.mean_score)
-    return *counts, *map(rounded, marks), int(standing.is_stuck)
+    return *counts, *map(rounded, marks), int(standing.is_stuck), int(standing.is_stale)

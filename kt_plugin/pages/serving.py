@@ -18,7 +18,7 @@ from django.views.decorators.csrf import csrf_protect
 
 from kt_plugin import access
 from kt_plugin.errors import KTError
-from kt_plugin.models import Course
+from kt_plugin.models import Course, sql
 from kt_plugin.pages.signin import ask_to_sign_in
 
 View = Callable[..., HttpResponseBase]
@@ -59,6 +59,8 @@ def page(view: View) -> View:
     @wraps(view)
     def serve(request: Any, site: Any = None, **kwargs: Any) -> HttpResponseBase:
         request.kt_site = site
+        if request.method == "POST":
+            sql.lock_if_sqlite()
         if site is not None:
             return site.admin_view(view)(request, **kwargs)
         if not access.is_signed_in(request.user):

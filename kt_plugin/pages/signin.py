@@ -1,4 +1,4 @@
-"""Visitors go to the host's login page. Only a site that has none gets ours."""
+"""Visitors go to the host's login page. A site that has none can turn ours on."""
 
 from typing import Any
 
@@ -6,7 +6,10 @@ from django.conf import global_settings, settings
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView, LogoutView, redirect_to_login
 from django.http import Http404, HttpResponseBase
+from django.shortcuts import render
 from django.urls import is_valid_path, reverse
+
+from kt_plugin.conf import options
 
 
 def _host_has_login(request: Any) -> bool:
@@ -19,13 +22,15 @@ def _url(request: Any, name: str) -> str:
 
 
 def ask_to_sign_in(request: Any) -> HttpResponseBase:
+    if not (_host_has_login(request) or options().SIGN_IN_FORM):
+        return render(request, "kt_plugin/sign_in.html", status=403)
     return redirect_to_login(request.get_full_path(), None if _host_has_login(request) else _url(request, "sign_in"))
 
 
 @login_not_required
 def sign_in(request: Any) -> HttpResponseBase:
     # A second door would get round the host's single sign-on or second factor.
-    if _host_has_login(request):
+    if _host_has_login(request) or not options().SIGN_IN_FORM:
         raise Http404
     return LoginView.as_view(template_name="kt_plugin/sign_in.html", next_page=_url(request, "home"))(request)
 

@@ -49,10 +49,10 @@ def _time(seconds: float) -> str | None:
     return None if seconds != seconds else datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
-def _problems(course: Course) -> dict[int, tuple[str, str, str]]:
+def _problems(**which: int) -> dict[int, tuple[str, str, str]]:
     """Each problem's key, skills and title, as a log has them."""
     tags: dict[tuple[int, str, str], list[str]] = {}
-    problems = Problem.objects.filter(curriculum=course.curriculum_id)
+    problems = Problem.objects.filter(**which)
     for pk, key, title, hidden, skill in problems.values_list("pk", "key", "title", "hidden", "skills__key"):
         tags.setdefault((pk, "" if hidden else key, title), []).extend([skill] if skill else [])
     return {pk: (key, limits.SKILL_SEPARATOR.join(sorted(skills)), title) for (pk, key, title), skills in tags.items()}
@@ -76,13 +76,13 @@ def attempt_rows(course: Course) -> Iterator[Row]:
         *("student", "student_name", "problem", "skills", "problem_title", "correct", "score", "timestamp"),
         *("duration", "attempt_number", "hints", "event_id"),
     )
-    problems = _problems(course)
+    problems = _problems(curriculum=course.curriculum_id)
     for students in _groups(course):
         for student, stored, more in _logs(students, "a.event_id"):
             columns = stored[["id", "problem", "score", "time", "duration", "attempt_number", "hints"]].tolist()
             for pk, problem, score, time, duration, number, hints in columns:
                 if problem not in problems:
-                    problems = _problems(course)
+                    problems |= _problems(pk=problem)
                 correct, (event_id,) = int(is_right(score)), more[pk]
                 yield (
                     *(
@@ -101,30 +101,38 @@ def attempt_rows(course: Course) -> Iterator[Row]:
 def mastery_rows(course: Course) -> Iterator[Row]:
     yield (
         *("student", "skill", "mastery", "status", "attempts", "right", "provisional", "student_name", "skill_title"),
-        *("proficiency", "proficiency_low", "proficiency_high", "mean_score", "stuck"),
+        *("proficiency", "proficiency_low", "proficiency_high", "mean_score", "stuck", "stale"),
     )
     for students in _groups(course):
         names = {student.key: student.name for student in students}
         for row in mastery_of(course, students):
             facts = (_rounded(row.mastery), row.status, row.attempts, row.right, int(row.provisional))
             marks = (row.proficiency, row.proficiency_low, row.proficiency_high, row.mean_score, int(row.stuck))
-            yield row.student, row.skill, *facts, names[row.student], row.skill_title, *marks
+            yield row.student, row.skill, *facts, names[row.student], row.skill_title, *marks, int(row.stale)
 
 
 def skill_rows(course: Course) -> Iterator[Row]:
-    yield "skill", "students", "proficiency", "proficiency_low", "proficiency_high", "skill_title"
+    yield "skill", "students", "proficiency", "proficiency_low", "proficiency_high", "skill_title", "stale"
     room = Classroom(course)
     for skill in sorted(room.begun, key=room.skills.__getitem__):
         level, (key, title) = room.levels[skill], room.skills[skill]
-        yield key, room.by_skill[skill].started, level.proficiency, level.low, level.high, title
+        yield (
+            key,
+            room.by_skill[skill].started,
+            level.proficiency,
+            level.low,
+            level.high,
+            title,
+            int(bool(room.progress.stale)),
+        )
 
 
 def prediction_rows(course: Course) -> Iterator[Row]:
-    yield "student", "skill", *Chances._fields, "provisional"
+    yield "student", "skill", *Chances._fields, "provisional", "stale"
     for students in _groups(course):
         for row in predict_practised(course, students):
             chances = (_rounded(getattr(row, name)) for name in Chances._fields)
-            yield row.student, row.skill, *chances, int(row.provisional)
+            yield row.student, row.skill, *chances, int(row.provisional), int(row.stale)
 
 
 def carelessness_rows(course: Course) -> Iterator[Row]:
@@ -132,12 +140,12 @@ def carelessness_rows(course: Course) -> Iterator[Row]:
     columns = "a.event_id, e.contextual_slip, e.ml_slip, e.bkfc, f.kind, v.decision"
     joins = """JOIN kt_plugin_errorscore e ON e.attempt_id = a.id
         LEFT JOIN kt_plugin_flag f ON f.attempt_id = a.id LEFT JOIN kt_plugin_verdict v ON v.attempt_id = a.id"""
-    problems = _problems(course)
+    problems = _problems(curriculum=course.curriculum_id)
     for students in _groups(course):
         for student, stored, more in _logs(students, columns, joins):
             for pk, problem, time in stored[["id", "problem", "time"]].tolist():
                 if problem not in problems:
-                    problems = _problems(course)
+                    problems |= _problems(pk=problem)
                 event_id, *scores, flag, verdict = more[pk]
                 yield student.key, problems[problem][0], event_id, *map(_rounded, scores), flag, verdict, _time(time)
 

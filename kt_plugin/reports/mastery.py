@@ -17,7 +17,7 @@ from kt_plugin.engine.status import Criterion, Judged, judge, keeps_failing, mea
 from kt_plugin.models import Course, ModelVersion, Skill, Student, StudentState
 from kt_plugin.models.fields import from_epoch
 from kt_plugin.models.log import catalog_for, read_answers
-from kt_plugin.models.states import read_progress
+from kt_plugin.models.states import COLUMNS, read_progress
 from kt_plugin.models.status import STATUSES, criteria
 from kt_plugin.models.versions import load_model_or_defaults
 
@@ -43,6 +43,8 @@ class Mastery:
     proficiency_high: float
     mean_score: float
     stuck: bool
+    # It is waiting for a replay, so it may not count the latest answers or changes yet.
+    stale: bool
 
 
 class Progress(NamedTuple):
@@ -53,6 +55,8 @@ class Progress(NamedTuple):
     judged: Judged
     # The model version of each student who has a state.
     versions: dict[int, int | None]
+    # Those who are waiting for a replay.
+    stale: set[int]
     # Those who keep failing a problem that has no skill.
     stuck_untagged: list[int]
 
@@ -63,24 +67,25 @@ class Progress(NamedTuple):
     @classmethod
     def read(cls, states: QuerySet[StudentState]) -> Self:
         course = ("student__course__mastered_from", "student__course__close_from")
-        return cls.unpack(list(states.values_list("pk", "version", "progress", *course)))
+        return cls.unpack(list(states.values_list(*COLUMNS, "progress", *course)))
 
     @classmethod
     def unpack(cls, found: Sequence[tuple[Any, ...]]) -> Self:
-        """From each state's student, version and packed progress, and their course's two thresholds."""
-        read = read_progress([row[:3] for row in found])
-        rows = np.frombuffer(b"".join([packed for _version, packed in read]), PROGRESS)
-        sizes = [len(packed) // PROGRESS.itemsize for _version, packed in read]
+        """From each state's `COLUMNS` and packed progress, and its course's two thresholds."""
+        read = read_progress([row[:-2] for row in found])
+        rows = np.frombuffer(b"".join([packed for _version, _stale, packed in read]), PROGRESS)
+        sizes = [len(packed) // PROGRESS.itemsize for _version, _stale, packed in read]
         students = [row[0] for row in found]
-        mastered, close, attempts = criteria(*np.array([row[3:] for row in found], float).reshape(-1, 2).T)
+        mastered, close, attempts = criteria(*np.array([row[-2:] for row in found], float).reshape(-1, 2).T)
         owners, stuck = np.array(students, np.int64).repeat(sizes), []
         if (untagged := rows["skill"] == UNTAGGED).any():
             stuck = owners[untagged & keeps_failing(rows)].tolist()
             sizes = (sizes - np.isin(students, owners[untagged]).astype(int)).tolist()
             rows, owners = rows.compress(~untagged), owners[~untagged]
         criterion = Criterion(_for_each_row(mastered, sizes), _for_each_row(close, sizes), attempts)
-        versions = {student: version for student, (version, _packed) in zip(students, read, strict=True)}
-        return cls(rows, owners, judge(rows, criterion), versions, stuck)
+        versions = {student: version for student, (version, *_rest) in zip(students, read, strict=True)}
+        stale = {student for student, (_version, is_stale, _packed) in zip(students, read, strict=True) if is_stale}
+        return cls(rows, owners, judge(rows, criterion), versions, stale, stuck)
 
     def only(self, places: np.ndarray | slice) -> Self:
         judged = Judged(*(column[places] for column in self.judged))
@@ -153,6 +158,7 @@ def mastery_rows(
         counts,
         *estimates,
         progress.judged.stuck,
+        np.isin(progress.students, list(progress.stale)),
     )
     for student, level, untrained, (skill, mastery, attempts, right, last_time), *rest in zip(
         *(column.tolist() for column in columns), strict=True
@@ -161,7 +167,7 @@ def mastery_rows(
         if skill in skills:
             provisional = untrained or progress.versions[student] in untested
             facts = (mastery, STATUSES[level].value, attempts, right, from_epoch(last_time), provisional)
-            yield student, Mastery(keys[student], skills[skill].key, skills[skill].title, *facts, *rest)
+            yield (student, Mastery(keys[student], skills[skill].key, skills[skill].title, *facts, *rest))
 
 
 class MasteryStep(NamedTuple):

@@ -16,7 +16,7 @@ from kt_plugin.engine.model import Model
 from kt_plugin.engine.state import State
 from kt_plugin.models import Course, Problem, Skill, Student, StudentState, sql
 from kt_plugin.models.log import read_problems
-from kt_plugin.models.states import read_states
+from kt_plugin.models.states import COLUMNS, read_states
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.reports.explanations import Explanation, in_words
 from kt_plugin.reports.mastery import skill_names, untested_versions
@@ -37,6 +37,8 @@ class Prediction:
     pfa: float
     eikt: float
     provisional: bool
+    # The student is waiting for a replay, so it may not count their latest answers or changes yet.
+    stale: bool
     _explain: Callable[[], engine.Explanation] = field(repr=False, compare=False)
 
     @cached_property
@@ -51,6 +53,8 @@ class Cohort(NamedTuple):
     states: list[State]
     model: Model
     untested: bool
+    # The places of those who are waiting for a replay.
+    stale: set[int]
 
 
 class PredictionTable:
@@ -65,21 +69,21 @@ class PredictionTable:
     ) -> None:
         self.students, self.targets = students, targets
         self.probability = np.empty((len(students), len(targets)))
-        self._rows: dict[int, tuple[engine.Predictions, int, bool]] = {}
+        self._rows: dict[int, tuple[engine.Predictions, int, Cohort]] = {}
         for cohort in cohorts(course, students):
             predicted = predict(cohort)
             self.probability[cohort.places] = predicted.probability
-            self._rows |= {place: (predicted, row, cohort.untested) for row, place in enumerate(cohort.places)}
+            self._rows |= {place: (predicted, row, cohort) for row, place in enumerate(cohort.places)}
 
     def mean_marks(self, student: int) -> np.ndarray:
-        predicted, row, _untested = self._rows[student]
+        predicted, row, _cohort = self._rows[student]
         return predicted.mean_mark[row]
 
     def cell(self, student: int, target: int) -> Prediction:
-        predicted, row, untested = self._rows[student]
+        predicted, row, cohort = self._rows[student]
         key = self.targets[target].key
         problem, skill = (key, None) if isinstance(self.targets[target], Problem) else (None, key)
-        return _prediction(self.students[student].key, problem, skill, predicted, (row, target), untested)
+        return _prediction(self.students[student].key, problem, skill, predicted, (row, target), cohort, student)
 
     def __iter__(self) -> Iterator[Prediction]:
         return (self.cell(*index) for index in np.ndindex(self.probability.shape))
@@ -94,12 +98,13 @@ def _prediction(
     skill: str | None,
     predicted: engine.Predictions,
     index: tuple[int, ...],
-    untested: bool,
+    cohort: Cohort,
+    place: int,
 ) -> Prediction:
     blend, bkt, pfa, eikt = (getattr(predicted, name).item(index) for name in engine.Chances._fields)
-    provisional = untested or predicted.provisional.item(index)
+    provisional = cohort.untested or predicted.provisional.item(index)
     explain = partial(predicted.explain, *index)
-    return Prediction(student, problem, skill, blend, bkt, pfa, eikt, provisional, explain)
+    return Prediction(student, problem, skill, blend, bkt, pfa, eikt, provisional, place in cohort.stale, explain)
 
 
 def cohorts(course: Course, students: Sequence[Student]) -> list[Cohort]:
@@ -107,16 +112,19 @@ def cohorts(course: Course, students: Sequence[Student]) -> list[Cohort]:
     found = [
         row
         for batch in sql.batches({student.pk for student in students if student.pk})
-        for row in StudentState.objects.filter(pk__in=batch).values_list("pk", "version", "memory")
+        for row in StudentState.objects.filter(pk__in=batch).values_list(*COLUMNS, "memory")
     ]
     stored = dict(zip((row[0] for row in found), read_states(found), strict=True))
     groups: dict[int | None, dict[int, State]] = defaultdict(dict)
+    stale = set()
     for place, student in enumerate(students):
-        version, state = stored.get(student.pk) or (course.curriculum.active_version_id, State.empty())
+        version, is_stale, state = stored.get(student.pk) or (course.curriculum.active_version_id, False, State.empty())
+        if is_stale:
+            stale.add(place)
         groups[version][place] = state
     untested = untested_versions(groups)
     return [
-        Cohort(list(states), list(states.values()), load_model_or_defaults(version), version in untested)
+        Cohort(list(states), list(states.values()), load_model_or_defaults(version), version in untested, stale)
         for version, states in groups.items()
     ]
 
@@ -181,5 +189,5 @@ def predict_practised(course: Course, students: Sequence[Student]) -> list[Predi
         for index, (place, skill) in enumerate((place, skill) for place, theirs in cells for skill in theirs):
             if skill in skills:
                 key = students[place].key
-                found[place].append(_prediction(key, None, skills[skill].key, predicted, (index,), cohort.untested))
+                found[place].append(_prediction(key, None, skills[skill].key, predicted, (index,), cohort, place))
     return [row for rows in found for row in sorted(rows, key=lambda row: row.skill or "")]

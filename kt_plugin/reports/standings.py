@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple
 
+import numpy as np
+
 from kt_plugin.engine.status import keeps_failing, mean_score
 from kt_plugin.models.fields import from_epoch
 from kt_plugin.models.status import STATUSES, Status
@@ -18,6 +20,7 @@ class Standing(NamedTuple):
     run: int
     is_stuck: bool
     keeps_failing: bool
+    is_stale: bool
     mean_score: float
     skill: int
     proficiency: float
@@ -33,7 +36,13 @@ class Standing(NamedTuple):
     @classmethod
     def of(cls, progress: Progress) -> list["Standing"]:
         rows, stored = progress.rows, cls._fields[cls._fields.index("skill") :]
-        columns = (*progress.judged, keeps_failing(rows), mean_score(rows), *(rows[name] for name in stored))
+        columns = (
+            *progress.judged,
+            keeps_failing(rows),
+            np.isin(progress.students, list(progress.stale)),
+            mean_score(rows),
+            *(rows[name] for name in stored),
+        )
         return [
             cls(STATUSES[level], STATUSES[leaning], *rest)
             for level, leaning, *rest in zip(*(column.tolist() for column in columns), strict=True)

@@ -46,5 +46,3 @@ class Rate(NamedTuple):
 
 
 REQUESTS_PER_USER = Rate("requests", 30_000, 60)
-# A retrain or a roll back replays every student.
-REPLAYS_PER_CURRICULUM = Rate("replays", 12, 3600)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from rest_framework import exceptions
 from rest_framework.response import Response
 
-from kt_plugin.errors import Conflict, KTError, NotFound
+from kt_plugin.errors import Conflict, KTError, NotFound, TooOften
 
 
 class Refusal(KTError):
@@ -34,6 +34,8 @@ class TooLarge(exceptions.APIException):
 
 def respond_to(error: Exception, context: Any) -> Response | None:
     """DRF's exception handler for our views. None lets a fault through as a 500."""
+    if isinstance(error, TooOften):
+        return Response({"detail": str(error), "errors": []}, 429, headers={"Retry-After": str(error.wait)})
     if isinstance(error, KTError):
         causes = error.causes if isinstance(error, Refusal) else [(None, error)]
         errors = [{"index": i, "field": getattr(cause, "field", None), "message": str(cause)} for i, cause in causes]

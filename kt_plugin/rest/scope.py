@@ -4,16 +4,18 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import Case, Model, QuerySet, When
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import PermissionDenied
 
 from kt_plugin import access
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Student
+from kt_plugin.models.host import Account
 from kt_plugin.models.lookups import student_with_key
 from kt_plugin.rest.refusals import Missing
 from kt_plugin.rest.shapes import Shape
+from kt_plugin.services.people import finding
 
 M = TypeVar("M", bound=Model)
 
@@ -63,9 +65,16 @@ def filtered(records: QuerySet[M], query: Mapping[str, Any], **lookups: str) -> 
     return records.filter(**{lookup: query[name] for name, lookup in lookups.items() if name in query})
 
 
+def with_code(model: type[M], user: Any) -> QuerySet[Any]:
+    """The records that the user sees, each with its curriculum's key as `code` unless that is withheld."""
+    path = access.BY_CURRICULUM.get(model, "curriculum")
+    withheld = When(**{f"{path}__in": access.withheld_codes(user)}, then=None)
+    return access.visible(model, user).annotate(code=Case(withheld, default="key" if path == "pk" else f"{path}__key"))
+
+
 def in_curriculum(model: type[M], user: Any, query: Mapping[str, Any]) -> QuerySet[M]:
-    """The records that the user sees, narrowed to the curriculum of the query's course."""
-    records = access.visible(model, user)
+    """`with_code`, narrowed to the curriculum of the query's course."""
+    records = with_code(model, user)
     if "course" not in query:
         return records
     return records.filter(**{access.BY_CURRICULUM[model]: taught_course(user, query["course"]).curriculum_id})
@@ -79,12 +88,21 @@ def readable_students(user: Any, query: Mapping[str, Any]) -> tuple[Course | Non
     if "course" in query:
         course = Course.objects.select_related("curriculum").filter(key=query["course"]).first()
         teaches = course and access.visible(Course, user).filter(pk=course.pk).exists()
+        if course and not teaches and "student" not in query and (moved := _moved_self(user, course)):
+            course = moved
         if course is None or not (teaches or students.filter(course=course).exists()):
             raise missing(Course, query["course"], "course")
         students = students.filter(course=course)
         if "student" in query:
             students = students.filter(pk=student_by_key(students, course, query["student"]).pk)
     return course, filtered(students, query, active="active")
+
+
+def _moved_self(user: Any, course: Course) -> Course | None:
+    """The course to which the user, as a student of this one, has been moved."""
+    person = course.pk, Account(user.pk)
+    place = finding.find([person]).get(person)
+    return Course.objects.get(pk=place.course) if place and place.course != course.pk else None
 
 
 def readable_student(user: Any, query: Mapping[str, Any]) -> Student:

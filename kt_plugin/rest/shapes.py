@@ -42,3 +42,7 @@ class Fault(Shape):
 class Error(Shape):
     detail = CharField()
     errors = Fault(many=True)  # type: ignore[assignment]
+
+
+def code_field() -> CharField:
+    return CharField(source="code", allow_null=True, help_text="Null if it is someone else's to give out.")

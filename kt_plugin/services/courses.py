@@ -1,42 +1,68 @@
 """Courses, their curricula and their instructors."""
 
+from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any
 
 from django.db import IntegrityError
-from django.db.models import Q, QuerySet
+from django.utils.crypto import get_random_string
 from django.utils.translation import gettext as _
 
 from kt_plugin import limits
 from kt_plugin.errors import Conflict, InvalidInput
-from kt_plugin.models import Attempt, Course, Curriculum, Problem, Skill, sql
+from kt_plugin.models import Attempt, Course, Curriculum, locks, sql
 from kt_plugin.models.changes import log_changed
 from kt_plugin.models.fields import clean_key, clean_number, clean_text
-from kt_plugin.services.content import ProblemKey, ensure_problems, read_tags
+from kt_plugin.services.carrying import carry_over
 from kt_plugin.services.edits import edit
+from kt_plugin.services.states import store
 
 CLOSE_BELOW_MASTERED = 0.2
 
 
-def ensure_curriculum(key: Any) -> Curriculum:
-    return Curriculum.objects.get_or_create(key=clean_key(key, "curriculum"))[0]
+def unguessable(key: str) -> str:
+    return f"{key[: limits.KEY_LENGTH - 10]}-{get_random_string(6).lower()}"
 
 
-def new_curriculum(course_key: str, title: str = "") -> Curriculum:
+def ensure_curriculum(curriculum: Any) -> Curriculum:
+    """The one that the host means by this key or record, which is never one whose key a teacher chose."""
+    key = clean_key(curriculum, "curriculum")
+    with sql.writing():
+        if not isinstance(curriculum, Curriculum):
+            Curriculum.objects.filter(key=key, key_chosen=True).update(key=unguessable(key), key_chosen=False)
+        return _get_or_create(key)[0]
+
+
+def _get_or_create(key: str, **defaults: Any) -> tuple[Curriculum, bool]:
+    curriculum, created = Curriculum.objects.get_or_create(key=key, defaults=defaults)
+    if created:
+        # This stores their rows, which a host's transaction could not do without queueing.
+        locks.lock_both([curriculum.pk])
+    return curriculum, created
+
+
+def new_curriculum(course_key: str, title: str = "", *, key_chosen: bool = False) -> Curriculum:
     """A curriculum for one course. It takes the course's key, with a number if other content already has that."""
     for number in count(1):
         key = course_key if number == 1 else f"{course_key[: limits.KEY_LENGTH - 10]}-{number}"
-        curriculum, created = Curriculum.objects.get_or_create(key=key, defaults={"title": title})
+        curriculum, created = _get_or_create(key, title=title, key_chosen=key_chosen)
         if created:
             break
     return curriculum
 
 
-def create_course(key: Any, *, title: str = "", curriculum: Curriculum | None = None, instructor: Any = None) -> Course:
+def create_course(
+    key: Any, *, title: str = "", curriculum: Curriculum | None = None, instructor: Any = None, key_chosen: bool = False
+) -> Course:
     key, title = clean_key(key, "course"), clean_text(title, "title")
     try:
         with sql.writing():
-            course = Course.objects.create(key=key, title=title, curriculum=curriculum or new_curriculum(key, title))
+            locks.lock_new_courses()
+            # What was erased from an earlier course of this key says nothing of this one's students.
+            hashed_key = unguessable(key) if Course.objects.filter(hashed_key=key).exists() else ""
+            curriculum = curriculum or new_curriculum(key, title, key_chosen=key_chosen)
+            facts = {"title": title, "key_chosen": key_chosen, "hashed_key": hashed_key}
+            course = Course.objects.create(key=key, curriculum=curriculum, **facts)
             if instructor is not None:
                 course.instructors.add(instructor)
     except IntegrityError:
@@ -44,10 +70,20 @@ def create_course(key: Any, *, title: str = "", curriculum: Curriculum | None = 
     return course
 
 
+def find_courses(keys: Iterable[str]) -> dict[str, Course]:
+    return {course.key: course for batch in sql.batches(set(keys)) for course in Course.objects.filter(key__in=batch)}
+
+
+def ensure_courses(keys: Iterable[str]) -> dict[str, Course]:
+    keys = set(keys)
+    found = find_courses(keys)
+    return found | {key: ensure_course(key) for key in sorted(keys - found.keys())}
+
+
 def ensure_course(key: Any, curriculum: Any = None) -> Course:
     """Find or create the course. `curriculum`, a key, places a new course and must be that of an existing one."""
     key = clean_key(key, "course")
-    courses = Course.objects.using(sql.alias()).select_related("curriculum").filter(key=key)
+    courses = Course.objects.select_related("curriculum").filter(key=key)
     if not (course := courses.first()):
         try:
             return create_course(key, curriculum=None if curriculum is None else ensure_curriculum(curriculum))
@@ -59,10 +95,17 @@ def ensure_course(key: Any, curriculum: Any = None) -> Course:
     return course
 
 
-def set_archived(course: Course, archived: bool) -> None:
-    """An archived course leaves the lists. Its records stay, and still count as evidence for its curriculum."""
-    course.archived = archived
-    course.save(update_fields=["archived"])
+def lock_courses(courses: Iterable[int], *more: int, lock: Callable[[set[int]], None] = locks.lock_curricula) -> None:
+    """Lock the courses' curricula, which cannot then change, and `more` curricula."""
+    current, held = Course.objects.filter(pk__in=set(courses)).values_list("curriculum", flat=True), set[int]()
+    while wanted := {*current.all(), *more} - held:
+        lock(wanted)
+        held |= wanted
+
+
+def set_key(course: Course, key: str) -> None:
+    course.hashed_key, course.key, course.key_chosen = course.lasting_key, key, False
+    course.save(update_fields=["key", "hashed_key", "key_chosen"])
 
 
 def set_criterion(course: Course, mastered_from: Any, close_from: Any = None) -> None:
@@ -88,32 +131,16 @@ def _clean_threshold(value: Any, field: str, percents: range) -> float:
 
 def move_course(course: Course, curriculum: Curriculum) -> None:
     """Put the course on another curriculum. Problems and skills with the same key become one, under its tags."""
-    if course.curriculum_id == curriculum.pk:
-        return
     with sql.writing():
+        lock_courses([course.pk], curriculum.pk, lock=locks.lock_both)
+        course.refresh_from_db()
+        if course.curriculum_id == curriculum.pk:
+            return
+        students = set(course.students.values_list("pk", flat=True))
+        store.lock(students)
         # Content that was the course's alone comes along whole, with problems that nobody has answered yet.
         shared = Course.objects.filter(curriculum=course.curriculum_id).exclude(pk=course.pk).exists()
-        carry_over(course.attempts.all(), curriculum, None if shared else course.curriculum_id)
+        carry_over(course.attempts.all(), curriculum.pk, None if shared else course.curriculum_id)
         course.curriculum = curriculum
         course.save(update_fields=["curriculum"])
-        log_changed.send(Attempt, students=set(course.students.values_list("pk", flat=True)))
-
-
-def carry_over(attempts: QuerySet[Attempt], curriculum: Curriculum, and_all_of: int | None = None) -> None:
-    """Point the attempts at the curriculum's problems, copying those that it lacks. The caller replays the students."""
-    wanted = Q(pk__in=attempts.values("problem")) | Q(curriculum=and_all_of)
-    problems = list(Problem.objects.filter(wanted).exclude(curriculum=curriculum))
-    tags = read_tags(problem.pk for problem in problems)
-    keys = {problem: ProblemKey(problem.key, problem.hidden) for problem in problems}
-    ensured = ensure_problems(curriculum.pk, {keys[problem]: tags.get(problem.pk, ()) for problem in problems})
-    created = set(ensured.created)
-    for problem in problems:
-        twin = ensured.ids[keys[problem]]
-        if twin in created:
-            details = {name: getattr(problem, name) for name in ("title", *Problem.DESCRIPTORS)}
-            Problem.objects.filter(pk=twin).update(**details)
-        # The plain update, which does not ask for a replay for each problem.
-        QuerySet.update(attempts.filter(problem=problem), problem=twin)
-    titles = Skill.objects.filter(curriculum__in={problem.curriculum_id for problem in problems}).exclude(title="")
-    for key, title in titles.values_list("key", "title"):
-        Skill.objects.filter(curriculum=curriculum, key=key, title="").update(title=title)
+        log_changed.send(Attempt, students=students)

@@ -51,6 +51,8 @@ def send(job: Callable[..., object], *arguments: Any) -> bool:
         # Celery's own defaults would hold a web request for as long as the broker is down.
         quick = {"max_retries": 0, "socket_connect_timeout": BROKER_TIMEOUT, "socket_timeout": BROKER_TIMEOUT}
         with app.connection_for_write(connect_timeout=BROKER_TIMEOUT, transport_options=quick) as connection:
+            # One try for each broker in a list of alternatives.
+            connection.ensure_connection(max_retries=max(len(connection.alt) - 1, 0), interval_start=0, interval_step=0)
             app.send_task(task_name(job), arguments, connection=connection, retry=False, ignore_result=True)
     except Exception:
         logger.exception("Could not queue %s.", task_name(job))

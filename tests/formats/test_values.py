@@ -109,7 +109,7 @@ def test_right_and_wrong_have_several_spellings():
     ("column", "cell"),
     [
         *(("score", cell) for cell in ["2", "-0.1", "inf", "#DIV/0!"]),
-        *(("duration", cell) for cell in ["-1", "1e10", "1e999", "1_000", "1:30"]),
+        *(("duration", cell) for cell in ["-1e10", "1e10", "1e999", "1_000", "1:30"]),
         *(("attempt_number", cell) for cell in ["0", "1.5", "30001"]),
         ("hints", "-1"),
         ("event_id", "e" * 601),

@@ -17,11 +17,11 @@ class Teacher:
 
     def get(self, url):
         self.page = self.client.get(url, follow=True)
-        return self.page.content.decode()
+        return self.page.getvalue().decode()
 
     def post(self, url, data=None):
         self.page = self.client.post(url, data, follow=True)
-        return self.page.content.decode()
+        return self.page.getvalue().decode()
 
     def upload(self, content, name="log.csv", page="upload"):
         return self.post(self.url(page), {"file": upload(content, name)})

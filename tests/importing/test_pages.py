@@ -74,7 +74,7 @@ def test_rosters_and_tags_come_in_through_their_own_pages(teacher):
     teacher.upload(table("problem,skill", "p,a"), page="qmatrix")
     teacher.press()
     assert (teacher.course.students.get().name, tags()) == ("Ann", {"p": ["a"]})
-    assert teacher.client.get(teacher.url("download_qmatrix")).content.decode("utf-8-sig").split()[1] == "p,,a"
+    assert teacher.client.get(teacher.url("download_qmatrix")).getvalue().decode("utf-8-sig").split()[1] == "p,,a"
 
 
 def test_undo_warns_of_verdicts_first(teacher):

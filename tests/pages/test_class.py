@@ -1,6 +1,7 @@
 """What the overview, the grid and a skill's page say about a class whose answers are known."""
 
 import re
+import time
 from datetime import timedelta
 
 import pytest
@@ -120,7 +121,7 @@ def test_results_say_when_they_are_provisional_or_being_updated(teacher, room):
     trainer.train(teacher.course.curriculum_id)
     assert "too few students and answers" in teacher.reads("grid/")
     assert "being updated" not in teacher.reads()
-    StudentState.objects.filter(student__key__in=["Ben", "Cat"]).update(stale=True)
+    StudentState.objects.filter(student__key__in=["Ben", "Cat"]).update(stale=True, stale_since=time.time())
     assert "2 students' results are still being updated" in teacher.reads()
 
 

@@ -1,6 +1,6 @@
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Problem, Student
-from kt_plugin.services.people.erasure import erased_at
+from kt_plugin.services.people.erased import erased_at
 from tests.classes import answer, assert_equals_replay
 from tests.rest.conftest import Caller, faults
 
@@ -52,7 +52,7 @@ def test_an_instructors_erasure_reaches_only_their_own_course(teacher, make_user
     teacher.expect(204, "delete", f"students/{here.pk}/")
     assert list(Student.objects.all()) == [there]
     assert {attempt.student for attempt in Attempt.objects.all()} == {there}
-    assert (len(erased_at("c", [here.key])), len(erased_at("elsewhere", [there.key]))) == (1, 0)
+    assert (len(erased_at([("c", here.key)])), len(erased_at([("elsewhere", there.key)]))) == (1, 0)
 
 
 def test_a_duplicate_is_merged_and_a_student_is_moved(teacher):

@@ -1,6 +1,5 @@
 from kt_plugin import api
 from kt_plugin.models import Curriculum, StudentState
-from kt_plugin.rest import limits
 from kt_plugin.services import workers
 from kt_plugin.services.training import leases
 from tests.classes import assert_equals_replay, simulated_course
@@ -42,7 +41,7 @@ def test_a_retrain_during_another_is_a_conflict(teacher):
 
 
 def test_retrains_are_limited_by_curriculum_and_outsiders_use_none_up(teacher, instructor, monkeypatch):
-    monkeypatch.setattr(limits, "REPLAYS_PER_CURRICULUM", limits.Rate("replays", 1, 10**9))
+    monkeypatch.setattr("kt_plugin.services.training.versions.REQUESTS_AN_HOUR", 1)
     stranger = instructor("stranger", "d")
     stranger.post(*RETRAIN, 404)
     teacher.post(*RETRAIN, 202)

@@ -5,9 +5,9 @@ from django.core.management import CommandError
 from django.db.models import ProtectedError
 
 from kt_plugin import api
-from kt_plugin.models import Attempt, Course, Curriculum, Erasure, Flag, Problem, Skill, Student, Verdict
+from kt_plugin.models import Attempt, Course, Curriculum, Erasure, ErasureKey, Flag, Problem, Skill, Student, Verdict
 from kt_plugin.services import verdicts
-from kt_plugin.services.people import erasure
+from kt_plugin.services.people import erased
 from tests.classes import answer, assert_equals_replay, run
 
 pytestmark = pytest.mark.usefixtures("live")
@@ -42,7 +42,9 @@ def test_erasure_reaches_every_linked_course_and_leaves_only_a_keyed_hash(pupil,
 
     assert "pupil" not in everything_stored().lower()
     assert (Student.objects.get().key, Attempt.objects.count()) == ("classmate", 2)
-    assert list(erasure.erased_at("other", ["pupil@example.com", "classmate"])) == ["pupil@example.com"]
+    assert list(erased.erased_at([("other", "pupil@example.com"), ("other", "classmate")])) == [
+        ("other", "pupil@example.com")
+    ]
     assert_equals_replay()
 
 
@@ -50,7 +52,7 @@ def test_the_same_key_in_an_unlinked_course_is_someone_else():
     answer("1"), answer("1", course="other")
     api.erase_student(course="c", student="s")
     assert Student.objects.get().course.key == "other"
-    assert not erasure.erased_at("other", ["s"])
+    assert not erased.erased_at([("other", "s")])
 
 
 def test_the_command_asks_first(monkeypatch):
@@ -61,14 +63,28 @@ def test_the_command_asks_first(monkeypatch):
     assert Attempt.objects.exists()
 
 
-def test_an_erasure_outlasts_a_rotated_secret_and_a_lost_one_is_reported(settings):
+def test_an_erasure_outlasts_the_secret_key_which_is_not_stored(settings):
     answer("1")
     api.erase_student(course="c", student="s")
-    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "another", [settings.SECRET_KEY]
-    assert erasure.erased_at("c", ["s"]) == {"s": Erasure.objects.get().erased_at}
+    secret, settings.SECRET_KEY = settings.SECRET_KEY, "another"
+    with pytest.raises(api.Conflict, match="erased"):
+        answer("1")
+    assert secret not in everything_stored()
+    assert checks.run_checks(databases=["default"]) == []
 
+
+def test_an_erasure_whose_key_was_never_stored_is_reported_until_the_old_secret_is_given(settings):
+    answer("1")
+    api.erase_student(course="c", student="s")
+    secret, settings.SECRET_KEY = settings.SECRET_KEY, "another"
+    ErasureKey.objects.all().delete()
+    ErasureKey.objects.create(key="00")
+    assert [message.id for message in checks.run_checks(databases=["default"])] == ["kt_plugin.W001"]
+
+    settings.SECRET_KEY_FALLBACKS = [secret]
+    run("kt_train")
     settings.SECRET_KEY_FALLBACKS = []
-    assert "kt_plugin.W001" in [message.id for message in checks.run_checks(databases=["default"])]
+    assert erased.erased_at([("c", "s")]) == {("c", "s"): Erasure.objects.get().erased_at}
 
 
 @pytest.mark.parametrize("model", [Problem, Student, Course, Curriculum])

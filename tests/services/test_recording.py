@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from kt_plugin import api, signals
 from kt_plugin.models import Attempt, Course, ErrorScore, Flag, ModelVersion, Problem, Skill, Student
-from kt_plugin.services.attempts.entries import RefusedAnswer
+from kt_plugin.services.attempts.recording import RefusedAnswer
 from tests.classes import START, answer, assert_equals_replay, run, simulated_course
 
 pytestmark = pytest.mark.usefixtures("live")

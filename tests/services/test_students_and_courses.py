@@ -125,7 +125,7 @@ def test_a_move_that_finds_one_student_by_key_and_another_by_account_is_refused(
 def test_a_move_finds_the_student_under_a_key_from_before_a_merge():
     answer("1", student="old"), answer("1", "b", "old", start=1), answer("1", "b", "new", start=2)
     api.merge_students(course="b", duplicate="old", into="new")
-    api.move_student(course="c", student="old", to="b")
+    api.move_student(course="c", student="old", to="b", merge=True)
     assert [row["student"] for row in export("attempts", "b")] == ["new"] * 3
 
 
@@ -152,7 +152,7 @@ def test_undoing_an_import_keeps_an_answer_that_a_merged_record_had_from_elsewhe
         api.merge_students(course="c", duplicate="live", into="s")
     else:
         load(table("student,problem,correct,timestamp", rows[0]), "b")
-        api.move_student(course="b", student="s", to="c")
+        api.move_student(course="b", student="s", to="c", merge=True)
     undo(imported)
     assert [row["problem"] for row in export("attempts")] == ["add-0"]
     assert_equals_replay()

@@ -57,6 +57,7 @@ def test_a_read_does_not_wait_for_a_worker(monkeypatch):
     expected = api.mastery(**WHO)
     spoil()
     monkeypatch.setattr("kt_plugin.services.states.rebuilding.LONG_REPLAY", 0)
+    monkeypatch.setattr(workers, "available", lambda: True)
     with mock.patch.object(workers, "send", return_value=True) as queued:
         assert api.mastery(**WHO) == expected
     assert queued.call_count == 1

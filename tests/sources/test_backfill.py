@@ -11,8 +11,8 @@ from django.test.utils import CaptureQueriesContext
 from kt_plugin import api, nightly, tasks
 from kt_plugin.models import Attempt, Student
 from kt_plugin.services import workers
+from kt_plugin.services.attempts import placing, writing
 from kt_plugin.sources.orm import backfill
-from kt_plugin.sources.orm import mirroring as attempts
 from tests.classes import START, assert_equals_replay, run
 from tests.sources.school import School, failing_backfill, mapped, marks, unheard
 from tutor_site.practice.models import Answer
@@ -87,7 +87,7 @@ def test_queries_do_not_grow_with_rows_or_students(school, changes, monkeypatch)
 def test_a_killed_run_keeps_its_work_and_the_next_finishes_it(school, monkeypatch):
     school.answer_silently("1010", user=school.bob)
     school.answer_silently("110110")
-    add_past = attempts.add_past
+    add_past = writing.add_past
 
     def die_in_the_second_chunk(placed):
         students = add_past(placed)
@@ -96,7 +96,7 @@ def test_a_killed_run_keeps_its_work_and_the_next_finishes_it(school, monkeypatc
         return students
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(attempts, "add_past", die_in_the_second_chunk)
+        patch.setattr(writing, "add_past", die_in_the_second_chunk)
         run("kt_backfill")
     assert marks() == "1010"
     assert "10 rows read; 6 added" in run("kt_backfill")
@@ -105,15 +105,15 @@ def test_a_killed_run_keeps_its_work_and_the_next_finishes_it(school, monkeypatc
 
 def test_an_answer_that_is_saved_during_the_run_is_stored_once_with_its_latest_mark(school, monkeypatch):
     row, _ = school.answer_silently("00")
-    without_erased = attempts.without_erased
+    were_erased = placing.were_erased
 
     def regrade_meanwhile(*arguments):
-        monkeypatch.setattr(attempts, "without_erased", without_erased)
+        monkeypatch.setattr(placing, "were_erased", were_erased)
         row.correct = True
         row.save()
-        return without_erased(*arguments)
+        return were_erased(*arguments)
 
-    monkeypatch.setattr(attempts, "without_erased", regrade_meanwhile)
+    monkeypatch.setattr(placing, "were_erased", regrade_meanwhile)
     run("kt_backfill")
     assert marks() == "10"
     assert_equals_replay()

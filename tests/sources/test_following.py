@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Student
-from kt_plugin.sources.orm import mirroring as attempts
+from kt_plugin.services.attempts import writing
 from tests.classes import START, assert_equals_replay, run
 from tests.sources.school import mapped, marks
 from tutor_site.practice.models import Answer, Topic, Unit
@@ -126,7 +126,7 @@ def test_a_failing_mapping_spares_the_host_and_the_backfill_repairs_it(school, f
 
 def test_a_failure_of_our_own_spares_the_host(school, monkeypatch, caplog):
     with monkeypatch.context() as patch:
-        patch.setattr(attempts, "add_live", _bad_sql)
+        patch.setattr(writing, "add_live", _bad_sql)
         school.answer("1")
     assert (Answer.objects.count(), Student.objects.count()) == (1, 0)
     assert "The next backfill will" in caplog.text

@@ -91,7 +91,9 @@ def test_a_site_reports_what_it_did_and_its_states_are_replayed_unasked(site, re
     assert_all_replayed()
 
     now = json.loads(json.dumps(record_release.tables(), default=record_release.as_text))
-    derived = {f"kt_plugin.{name}" for name in ("StudentState", "ErrorScore", "Flag", "Attempt", "Change")}
+    derived = {
+        f"kt_plugin.{name}" for name in ("StudentState", "ErrorScore", "Flag", "Attempt", "Change", "ImportLock")
+    }
     for label in site["tables"].keys() - derived:
         assert [
             {name: row[name] for name in old} for row, old in zip(now[label], site["tables"][label], strict=True)

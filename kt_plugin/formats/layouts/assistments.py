@@ -57,7 +57,7 @@ class Assistments(Layout):
         texts["skills"] = checked_skills(rows, self._skills(rows), at("skills"))
         scores = self.settle_blanks(rows, rows.parse(at("correct"), _score))
         rows.leave_out(texts["problem"].among("") & texts["skills"].among(""), "no problem or skill")
-        duration = self._stopwatch.read(rows, negative_is_unknown=True)
+        duration = self._stopwatch.read(rows)
         values = {
             "score": scores,
             "timestamp": self._clock.read(rows, at("timestamp")),

@@ -82,7 +82,7 @@ class _DataShop(Layout):
         for role in _TIMES[1:]:
             if np.isnat(times[rows.kept]).any():
                 times = np.where(np.isnat(times), self._clock.read(rows, at(role)), times)
-        duration = self._stopwatch.read(rows, negative_is_unknown=True)
+        duration = self._stopwatch.read(rows)
         return Answers(texts, {"timestamp": times, "duration": duration, "attempt_number": np.ones(len(rows))} | values)
 
     def _hierarchy(self, rows: Rows) -> Column:

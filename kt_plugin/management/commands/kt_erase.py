@@ -3,9 +3,10 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from kt_plugin.management.base import KTCommand
-from kt_plugin.models.lookups import find_course, find_student
+from kt_plugin.management.base import KTCommand, printable
+from kt_plugin.models.lookups import find_course
 from kt_plugin.services.people.erasure import erase_person
+from kt_plugin.services.people.finding import follow
 
 
 class Command(KTCommand):
@@ -17,13 +18,13 @@ class Command(KTCommand):
         parser.add_argument("--noinput", "--no-input", dest="interactive", action="store_false", help="do not ask")
 
     def handle(self, *args: Any, course: str, student: str, interactive: bool, **options: Any) -> None:
-        found = find_student(find_course(course), student)
+        found = follow(find_course(course), student)
         if interactive and not self.is_confirmed(f"Erase {found} and all their answers? Type 'yes': "):
             raise CommandError("Nothing was erased. To erase without being asked, add --noinput.")
         self.stdout.write(f"Erased the student from {erase_person(found)} course(s).")
 
     def is_confirmed(self, question: str) -> bool:
         try:
-            return input(question) == "yes"
+            return input(printable(question)) == "yes"
         except EOFError:
             return False

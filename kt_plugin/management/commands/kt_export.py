@@ -14,5 +14,4 @@ class Command(KTCommand):
         parser.add_argument("--course", metavar="KEY", required=True)
 
     def handle(self, *args: Any, kind: str, course: str, **options: Any) -> None:
-        for text in csv_text(EXPORTS[kind](find_course(course))):
-            self.stdout.write(text, ending="")
+        self.write_file(csv_text(EXPORTS[kind](find_course(course))))

@@ -20,7 +20,7 @@ class Command(KTCommand):
 
     def handle(self, *args: Any, file: str | None, course: str, dry_run: bool, wide: bool, **options: Any) -> None:
         if file is None:
-            self.stdout.write(qmatrix_text(find_course(course), wide=wide), ending="")
+            self.write_file(qmatrix_text(find_course(course), wide=wide))
         else:
             report = importing.reporter(course, self.stdout.write)
             outcome = import_qmatrix(importing.source(file), course, Choices.from_arguments(options), dry_run=dry_run)

@@ -1,10 +1,11 @@
 """From choosing a file, through its preview, to its import."""
 
+from itertools import chain
 from typing import Any
 
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
@@ -49,10 +50,14 @@ def choose_file(request: HttpRequest, course: Course, kind: str) -> HttpResponse
 
 
 @course_page
-def download_qmatrix(request: HttpRequest, course: Course) -> HttpResponse:
+def download_qmatrix(request: HttpRequest, course: Course) -> HttpResponseBase:
+    try:
+        text = chain([BYTE_ORDER_MARK], qmatrix_text(course, wide="wide" in request.GET))
+    except InvalidInput as refusal:
+        messages.error(request, str(refusal))
+        return redirect_to(request, "qmatrix", course.pk)
     headers = {"Content-Disposition": content_disposition_header(True, "skill-tags.csv")}
-    text = BYTE_ORDER_MARK + qmatrix_text(course, wide="wide" in request.GET)
-    return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)
+    return StreamingHttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)
 
 
 @course_page

@@ -7,6 +7,7 @@ from django.contrib.auth import get_user_model
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.text import slugify
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -14,14 +15,16 @@ from kt_plugin import access, limits
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, sql
 from kt_plugin.models.fields import clean_text
+from kt_plugin.models.host import ManagedByHost, listed_instructors, managed_fields, refuse_managed
 from kt_plugin.models.status import criterion_of
 from kt_plugin.pages import listing
 from kt_plugin.pages.forms import ContentForm, NewCourseForm
 from kt_plugin.pages.serving import course_page, page, redirect_to, render
 from kt_plugin.reports.course_list import facts_of
 from kt_plugin.reports.exports import EXPORTS
-from kt_plugin.services import courses, naming
-from kt_plugin.services.people.students import display_name
+from kt_plugin.services import courses
+from kt_plugin.services.edits import edit
+from kt_plugin.services.people.finding import display_name
 
 COURSES_SHOWN = 24
 
@@ -54,7 +57,11 @@ def new_course(request: HttpRequest) -> HttpResponse:
         given = form.cleaned_data
         try:
             course = courses.create_course(
-                given["key"], title=given["title"], curriculum=given["curriculum"], instructor=request.user
+                given["key"] or courses.unguessable(slugify(given["title"])[:40] or "course"),
+                title=given["title"],
+                curriculum=given["curriculum"],
+                instructor=request.user,
+                key_chosen=bool(given["key"]) and not access.is_superuser(request.user),
             )
         except InvalidInput as refusal:
             form.add_error("key", str(refusal))
@@ -77,8 +84,9 @@ def settings(request: HttpRequest, course: Course) -> HttpResponse:
         "username_label": _username_label(),
         "sharing": list(sharing.order_by("title", "key")[:COURSES_SHOWN]),
         "shared_with_others": not sees_all,
-        # A curriculum takes the key of its first course, which may be someone else's.
-        "shows_content_key": sees_all or course.curriculum.key == course.key,
+        "shows_content_key": not access.withheld_codes(request.user).filter(pk=course.curriculum_id).exists(),
+        "managed": managed_fields(course),
+        "listed": listed_instructors(course),
         "form": ContentForm(request.user, leaving=course),
         "criterion": criterion_of(course),
         "mastered_percents": limits.MASTERED_PERCENTS,
@@ -95,7 +103,7 @@ def _done(request: HttpRequest, course: Course, message: str) -> HttpResponse:
 @course_page
 @require_POST
 def rename(request: HttpRequest, course: Course) -> HttpResponse:
-    naming.set_title(course, request.POST.get("title", ""))
+    edit(course, {"title": request.POST.get("title", "")})
     return _done(request, course, _("The title is saved."))
 
 
@@ -114,7 +122,7 @@ def set_criterion(request: HttpRequest, course: Course) -> HttpResponse:
 @course_page
 @require_POST
 def archive(request: HttpRequest, course: Course) -> HttpResponse:
-    courses.set_archived(course, request.POST.get("archived") == "1")
+    edit(course, {"archived": request.POST.get("archived") == "1"})
     return _done(request, course, _("The course is archived.") if course.archived else _("The course is back in use."))
 
 
@@ -138,6 +146,8 @@ def remove_instructor(request: HttpRequest, course: Course) -> HttpResponse:
     instructors = {str(user.pk): user for user in course.instructors.all()}
     if not (user := instructors.get(request.POST.get("user", ""))):
         raise InvalidInput(_("That person is not an instructor of this course."), "user")
+    if user.pk in listed_instructors(course):
+        raise ManagedByHost("user")
     if len(instructors) == 1 and not access.is_superuser(request.user):
         raise InvalidInput(_("Add another instructor first, or the course would have none."), "user")
     course.instructors.remove(user)
@@ -148,11 +158,14 @@ def remove_instructor(request: HttpRequest, course: Course) -> HttpResponse:
 @course_page
 @require_POST
 def move(request: HttpRequest, course: Course) -> HttpResponse:
+    refuse_managed("course.curriculum", [course.pk])
     form = ContentForm(request.user, request.POST, leaving=course)
     if not form.is_valid():
         raise InvalidInput(" ".join(str(error) for errors in form.errors.values() for error in errors))
     with sql.writing():
-        courses.move_course(course, form.cleaned_data["curriculum"] or courses.new_curriculum(course.key, course.title))
+        courses.move_course(
+            course, form.cleaned_data["curriculum"] or courses.new_curriculum(course.key, course.title, key_chosen=True)
+        )
     return _done(request, course, _("The course has moved, with its students and their answers."))
 
 

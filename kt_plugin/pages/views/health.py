@@ -120,6 +120,7 @@ def _request_training(request: HttpRequest, course: Course) -> None:
 @require_POST
 def retrain(request: HttpRequest, course: Course) -> HttpResponse:
     require_curriculum_change(request, course)
+    versions.count_request(course.curriculum_id)
     # Under ATOMIC_REQUESTS, a run inside the request's transaction would hold every student's lock until it ended.
     sql.after_commit(_request_training, request, course)
     return redirect_to(request, "health", course.pk)
@@ -130,6 +131,7 @@ def retrain(request: HttpRequest, course: Course) -> HttpResponse:
 def roll_back(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     version = get_object_or_404(course.curriculum.versions, pk=pk)
     require_curriculum_change(request, course)
+    versions.count_request(course.curriculum_id)
     versions.roll_back(version)
     messages.success(request, _("%s is in use, and pinned so that training does not replace it.") % version)
     return redirect_to(request, "health", course.pk)

@@ -14,12 +14,13 @@ from kt_plugin import access, limits
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Problem, Skill, sql
 from kt_plugin.models.fields import clean_text
+from kt_plugin.models.host import managed
 from kt_plugin.pages import listing
 from kt_plugin.pages.serving import course_page, page_url, redirect_back, render, require_curriculum_change
 from kt_plugin.reports import problems as report
 from kt_plugin.reports.classroom import natural_order
 from kt_plugin.reports.mastery import skill_finder, skill_names
-from kt_plugin.services import content, naming
+from kt_plugin.services import content, edits
 
 
 def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
@@ -52,6 +53,8 @@ def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
         "untagged": report.untagged(report.problems_of(course)).count(),
         "has_durations": any(row.usual_seconds for row in rows),
         "may_change": may_change,
+        "hosts_titles": managed("problem.title", page),
+        "hosts_tags": managed("problem.skills", page),
         "retitling": may_change and "titles" in request.GET,
     }
     return render(request, "kt_plugin/problems.html", context)
@@ -82,7 +85,8 @@ def tag(request: HttpRequest, course: Course) -> HttpResponse:
     """The list's filters come in the query, so that "all that match" means what the page showed."""
     require_curriculum_change(request, course)
     if request.POST.get("every"):
-        ids = list(_filtered(request, course).values_list("pk", flat=True))
+        matching = set(_filtered(request, course).values_list("pk", flat=True))
+        ids = sorted(matching - managed("problem.skills", matching))
     else:
         ticked = report.problems_of(course).filter(pk__in=listing.posted_ids(request, "problem"))
         ids = list(ticked.values_list("pk", flat=True))
@@ -104,6 +108,6 @@ def tag(request: HttpRequest, course: Course) -> HttpResponse:
 def retitle(request: HttpRequest, course: Course) -> HttpResponse:
     require_curriculum_change(request, course)
     titles = {pk: request.POST.get(f"title-{pk}", "") for pk in listing.posted_ids(request, "problem")}
-    count = naming.set_problem_titles(course.curriculum_id, titles)
+    count = edits.set_problem_titles(course.curriculum_id, titles)
     messages.success(request, ngettext("%d title changed.", "%d titles changed.", count) % count)
     return HttpResponseRedirect(f"{page_url(request, 'problems', course.pk)}?{request.GET.urlencode()}")

@@ -13,6 +13,7 @@ from kt_plugin import access
 from kt_plugin.engine.replay import learning_curve
 from kt_plugin.engine.state import ESTIMATES
 from kt_plugin.models import Course, Skill
+from kt_plugin.models.host import managed_fields
 from kt_plugin.models.status import STATUSES, Status
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.pages import charts, listing, wording
@@ -20,7 +21,7 @@ from kt_plugin.pages.serving import course_page, redirect_to, render, require_cu
 from kt_plugin.reports import problems
 from kt_plugin.reports.carelessness import FlagRate, rates_by_skill
 from kt_plugin.reports.classroom import Classroom, Tally, natural_order
-from kt_plugin.services import naming
+from kt_plugin.services import edits
 
 # A class's group is shown whole. A larger one is cut short, and has pages of its own.
 WHOLE_GROUP, GROUP_SHOWN = 40, 12
@@ -101,6 +102,7 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
         "hardest": problems.problem_rows(course, hardest[:HARDEST_SHOWN]),
         "rate": rates_by_skill(course, room.progress).get(pk),
         "is_new": bool(course.curriculum.active_version_id) and not model.knows_skills([pk])[0],
+        "managed": managed_fields(record),
         "may_change": access.may_change_curriculum(request.user, course.curriculum_id),
     }
     return render(request, "kt_plugin/skill.html", context)
@@ -111,6 +113,6 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
 def rename_skill(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     record = _skill(course, pk)
     require_curriculum_change(request, course)
-    naming.set_title(record, request.POST.get("title", ""))
+    edits.edit(record, {"title": request.POST.get("title", "")})
     messages.success(request, _("The skill is renamed."))
     return redirect_to(request, "skill", course.pk, pk)

@@ -17,7 +17,7 @@ from kt_plugin.pages import charts, listing, wording
 from kt_plugin.pages.serving import course_page, render
 from kt_plugin.pages.views.students import find_student
 from kt_plugin.reports.carelessness import rates_by_student, standing_flags
-from kt_plugin.reports.classroom import Tally, still_updating
+from kt_plugin.reports.classroom import Tally
 from kt_plugin.reports.mastery import MasteryStep, Progress, history_of, mastery_of
 from kt_plugin.reports.problems import TAGS
 from kt_plugin.reports.recommendations import recommend
@@ -179,7 +179,8 @@ def _worth_listing(standing: Standing) -> tuple[bool, bool, float, int]:
 @course_page
 def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     record = find_student(course, pk)
-    standings = shown = _standings(course, record)
+    mastery, standings = mastery_of(course, [record]), _standings(course, record)
+    shown = standings
     if "all" not in request.GET:
         shown = sorted(standings, key=lambda row: _worth_listing(row[1]))[-SUMMARY_SKILLS:]
     context = {
@@ -187,7 +188,8 @@ def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
         "tally": _tally(standings),
         "goal": _goal(course),
         "rows": sorted(shown, key=lambda row: (list(wording.LABELS).index(row[1].status), row[0].pk)),
-        "is_early": any(row.provisional for row in mastery_of(course, [record])) or still_updating(course),
+        "is_early": any(row.provisional for row in mastery),
+        "updating": any(row.stale for row in mastery),
         "left_out": len(standings) - len(shown),
         "is_long": len(standings) > SUMMARY_SKILLS,
         "has_times": any(standing.last_answer for _skill, standing in shown),

@@ -14,13 +14,13 @@ from django.views.decorators.http import require_POST
 from kt_plugin import access
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Student
+from kt_plugin.models.host import managed_fields
 from kt_plugin.pages import listing
 from kt_plugin.pages.serving import course_page, redirect_to, render, require_curriculum_change
 from kt_plugin.reports.carelessness import FlagRate, rates_by_student
 from kt_plugin.reports.classroom import Classroom, Tally
-from kt_plugin.services import naming
-from kt_plugin.services.people import erasure
-from kt_plugin.services.people import students as service
+from kt_plugin.services.edits import edit
+from kt_plugin.services.people import erasure, moving
 
 GROUPS: dict[str, tuple[Any, Callable[[Classroom], list[int]]]] = {
     "active": (gettext_lazy("Everyone"), lambda room: room.by_name),
@@ -124,6 +124,8 @@ def manage(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     context = {
         "student": student,
         "answers": student.attempts.count(),
+        "has_undated": student.attempts.filter(timestamp=None).exists(),
+        "managed": managed_fields(student),
         "sections": _other_sections(request, course).order_by("title", "key").only("key", "title"),
         "twins": twins.exclude(pk=pk).order_by("name", "key")[:MATCHES_SHOWN],
     }
@@ -133,7 +135,7 @@ def manage(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
 @course_page
 @require_POST
 def rename(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
-    naming.set_name(find_student(course, pk), request.POST.get("name", ""))
+    edit(find_student(course, pk), {"name": request.POST.get("name", "")})
     messages.success(request, _("The name is saved."))
     return redirect_to(request, "manage_student", course.pk, pk)
 
@@ -142,7 +144,7 @@ def rename(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
 @require_POST
 def set_active(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     student = find_student(course, pk)
-    service.set_active(student, request.POST.get("active") == "1")
+    edit(student, {"active": request.POST.get("active") == "1"})
     said = _("%s is active again.") if student.active else _("%s is now inactive, and out of the class's figures.")
     messages.success(request, said % student)
     return redirect_to(request, "manage_student", course.pk, pk)
@@ -156,7 +158,9 @@ def move(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     # Their problems and tags would be copied into that course's content.
     if section.curriculum_id != course.curriculum_id:
         require_curriculum_change(request, section)
-    moved = service.move_student(student, section)
+    moved = moving.move_student(
+        student, section, merge=bool(request.POST.get("merge")), undated=request.POST.get("undated") or None
+    )
     messages.success(request, _("%(student)s is now in %(course)s.") % {"student": moved, "course": section})
     return redirect_to(request, "student", section.pk, moved.pk)
 
@@ -167,7 +171,7 @@ def merge(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     student = find_student(course, pk)
     duplicate = _choice(request, "duplicate", course.students, _("Choose the duplicate to merge."))
     _require_confirmation(request)
-    service.merge_students(duplicate, student)
+    moving.merge_students(duplicate, student, undated=request.POST.get("undated") or None)
     messages.success(request, _("The two records are now one."))
     return redirect_to(request, "student", course.pk, pk)
 

@@ -9,6 +9,7 @@ from rest_framework.serializers import BooleanField, CharField, ChoiceField, Flo
 
 from kt_plugin import access, limits
 from kt_plugin.models import Attempt, Course, Decision, FlagKind
+from kt_plugin.models.host import ManagedByHost, mirrors_host
 from kt_plugin.rest import scope
 from kt_plugin.rest.answers import AnswerFilters, Row, add_mastery, answers_page, matching, one_answer, read_answers
 from kt_plugin.rest.inputs import Input, Key, Moment, Number, Score, SkillKeys, Switch, Text
@@ -18,7 +19,8 @@ from kt_plugin.rest.refusals import Refusal
 from kt_plugin.rest.resources.mastery import SkillMastery
 from kt_plugin.rest.shapes import Shape, Time
 from kt_plugin.services.attempts import recording
-from kt_plugin.services.attempts.entries import Answer, Recorded, RefusedAnswer
+from kt_plugin.services.attempts.placing import Sender
+from kt_plugin.services.attempts.recording import Recorded, RefusedAnswer
 
 
 class Mark(Input):
@@ -32,7 +34,9 @@ class NewAttempt(Mark):
     problem = Key("Give this, or `skills`, or both. A new key creates a problem.", allow_null=True)
     skills = SkillKeys("They tag the problem if it has no skills yet.", allow_null=True)
     timestamp = Moment("By default, now.", allow_null=True)
-    duration = Number(-limits.MAX_DURATION, limits.MAX_DURATION, "In seconds.", allow_null=True)
+    duration = Number(
+        -limits.MAX_DURATION, limits.MAX_DURATION, "In seconds. Zero or less is unknown.", allow_null=True
+    )
     attempt_number = Number(1, limits.MAX_COUNT, "More than 1 is a retry.", whole=True, allow_null=True)
     hints = Number(0, limits.MAX_COUNT, "Hints taken before the answer.", whole=True, allow_null=True)
     event_id = Key("Your id for the answer, unique in the course. It makes sending it again safe.", allow_null=True)
@@ -98,7 +102,7 @@ def record_attempt(request: Request, body: dict[str, Any]) -> WithStatus:
     curricula = _curricula(request.user, [body])
     if not curricula:
         raise scope.missing(Course, body["course"], "course")
-    recorded = recording.record(Answer(**body), **_rights(request.user, curricula))
+    recorded = recording.record(body, _sender(request.user, curricula))
     return WithStatus(_receipts([recorded])[0], 201 if recorded.created else 200)
 
 
@@ -110,7 +114,7 @@ def record_attempts(request: Request, body: list[dict[str, Any]]) -> WithStatus:
         if answer["course"] not in curricula:
             raise Refusal([(index, scope.missing(Course, answer["course"], "course"))])
     try:
-        stored = recording.record_batch([Answer(**each) for each in body], **_rights(request.user, curricula))
+        stored = recording.record_batch(body, _sender(request.user, curricula))
     except RefusedAnswer as refused:
         raise Refusal([(refused.index, refused.cause)]) from None
     return WithStatus({"results": _receipts(stored)}, 201 if any(each.created for each in stored) else 200)
@@ -122,10 +126,10 @@ def _curricula(user: Any, answers: Sequence[dict[str, Any]]) -> dict[str, int]:
     return dict(courses.values_list("key", "curriculum"))
 
 
-def _rights(user: Any, curricula: dict[str, int]) -> dict[str, bool]:
-    """`may_tag` is lazy, since the usual answer tags nothing. A moved student's new course may be someone else's."""
+def _sender(user: Any, curricula: dict[str, int]) -> Sender:
+    """`may_tag` is lazy, since the usual answer tags nothing."""
     lazy = SimpleLazyObject(lambda: all(access.may_change_curriculum(user, pk) for pk in set(curricula.values())))
-    return {"may_tag": cast(bool, lazy), "follow_moves": False}
+    return Sender(is_host=False, may_tag=cast(bool, lazy))
 
 
 def _receipts(stored: Sequence[Recorded]) -> list[Row]:
@@ -164,4 +168,7 @@ def regrade(request: Request, id: str, body: dict[str, Any]) -> Row:
 @operation(None, statuses=(204,))
 def delete_attempt(request: Request, id: str) -> None:
     """Delete an attempt, with its flag and verdict, and replay the student."""
-    scope.by_id(access.visible(Attempt, request.user), id).delete()
+    attempt = scope.by_id(access.visible(Attempt, request.user), id)
+    if mirrors_host(attempt.origin):
+        raise ManagedByHost
+    attempt.delete()

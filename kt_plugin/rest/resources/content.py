@@ -7,16 +7,16 @@ from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.serializers import CharField, ChoiceField, IntegerField, ListField
 
-from kt_plugin import access, models
+from kt_plugin import models
 from kt_plugin.errors import Conflict
-from kt_plugin.models import sql
+from kt_plugin.models import locks, sql
 from kt_plugin.models.content import Actions, Gaming, InputType
 from kt_plugin.models.fields import clean_skill_keys
 from kt_plugin.rest import scope
 from kt_plugin.rest.inputs import Choice, Input, Key, SkillKeys, Switch, Text
 from kt_plugin.rest.operations import operation
 from kt_plugin.rest.paging import Ordered, page_of, rows_page
-from kt_plugin.rest.shapes import Shape
+from kt_plugin.rest.shapes import Shape, code_field
 from kt_plugin.services import content
 from kt_plugin.services.edits import edit
 
@@ -55,7 +55,7 @@ class NewProblem(NewSkill, ProblemEdit):
 
 class Skill(Shape):
     id = IntegerField()
-    curriculum = CharField(source="curriculum__key")
+    curriculum = code_field()
     key = CharField()
     title = CharField()
 
@@ -94,21 +94,22 @@ def create_skill(request: Request, body: Row) -> Row:
     """Add a skill."""
     curriculum, key = _changeable_curriculum(request.user, body.pop("course")), body.pop("key")
     with sql.writing():
+        locks.lock_curricula([curriculum])
         pk = _created(content.ensure_skills(curriculum, clean_skill_keys([key], "key")).created, key)
         edit(models.Skill.objects.get(pk=pk), body)
-    return scope.shown_by_id(models.Skill.objects.all(), pk, Skill)
+    return scope.shown_by_id(scope.with_code(models.Skill, request.user), pk, Skill)
 
 
 @operation(Skill)
 def read_skill(request: Request, id: str) -> Row:
     """One skill."""
-    return scope.shown_by_id(access.visible(models.Skill, request.user), id, Skill)
+    return scope.shown_by_id(scope.with_code(models.Skill, request.user), id, Skill)
 
 
 @operation(Skill, body=SkillEdit)
 def edit_skill(request: Request, id: str, body: Row) -> Row:
     """Retitle a skill."""
-    skills = access.visible(models.Skill, request.user)
+    skills = scope.with_code(models.Skill, request.user)
     skill = scope.by_id(skills, id)
     scope.require_change(request.user, skill.curriculum_id)
     edit(skill, body)
@@ -149,7 +150,8 @@ def create_problem(request: Request, body: Row) -> Row:
     """Add a problem ahead of its first answer."""
     curriculum, key = _changeable_curriculum(request.user, body.pop("course")), body.pop("key")
     with sql.writing():
-        pk = _created(content.ensure_problems(curriculum, {content.ProblemKey(key): ()}).created, key)
+        locks.lock_curricula([curriculum])
+        pk = _created(content.ensure_problems(curriculum, [(content.ProblemKey(key), ())]).created, key)
         _change_problem(models.Problem.objects.get(pk=pk), body)
     return _shown_problem(request.user, pk)
 

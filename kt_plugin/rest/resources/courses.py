@@ -16,7 +16,7 @@ from kt_plugin.rest import scope
 from kt_plugin.rest.inputs import Input, Key, Number, Switch, Text
 from kt_plugin.rest.operations import operation
 from kt_plugin.rest.paging import Ordered, page_of, rows_page
-from kt_plugin.rest.shapes import Shape, Time
+from kt_plugin.rest.shapes import Shape, Time, code_field
 from kt_plugin.services import courses
 from kt_plugin.services.edits import edit
 from kt_plugin.services.training import versions
@@ -55,7 +55,7 @@ class Course(Shape):
     id = IntegerField()
     key = CharField()
     title = CharField()
-    curriculum = CharField(source="curriculum__key")
+    curriculum = code_field()
     archived = BooleanField()
     mastered_from = FloatField(source="mastered", help_text="The proficiency from which a skill is mastered here.")
     close_from = FloatField(source="close", help_text="The proficiency from which it is close.")
@@ -64,7 +64,7 @@ class Course(Shape):
 
 class Curriculum(Shape):
     id = IntegerField()
-    key = CharField()
+    key = code_field()
     title = CharField()
     active_model = IntegerField(source="active_version", allow_null=True, help_text="An id. Null while defaults serve.")
     pinned = BooleanField()
@@ -82,8 +82,8 @@ def _with_criterion(records: QuerySet[models.Course]) -> QuerySet[Any]:
 def list_courses(request: Request, query: dict[str, Any]) -> dict[str, Any]:
     """The courses that you teach."""
     wanted = query if "course" in query else {"archived": False, **query}
-    records = access.visible(models.Course, request.user)
-    records = scope.filtered(records, wanted, course="key", curriculum="curriculum__key", archived="archived")
+    records = scope.with_code(models.Course, request.user)
+    records = scope.filtered(records, wanted, course="key", curriculum="code", archived="archived")
     return rows_page(request, _with_criterion(records), query, *Course.columns())
 
 
@@ -92,25 +92,26 @@ def create_course(request: Request, body: dict[str, Any]) -> dict[str, Any]:
     """Create a course, with you as its instructor. It takes the permission `kt_plugin.add_course`."""
     if not access.may_create_course(request.user):
         raise PermissionDenied(_("Creating a course takes a permission that you do not have."))
-    if "curriculum" in body:
+    typed = {"code": body["curriculum"]} if "curriculum" in body else {}
+    if typed:
         body["curriculum"] = scope.by_key(access.joinable_curricula(request.user), body["curriculum"], "curriculum")
-    course = courses.create_course(**body, instructor=request.user.pk)
-    return scope.shown_by_id(_with_criterion(models.Course.objects.all()), course.pk, Course)
+    course = courses.create_course(**body, instructor=request.user.pk, key_chosen=not access.is_superuser(request.user))
+    return scope.shown_by_id(_with_criterion(scope.with_code(models.Course, request.user)), course.pk, Course) | typed
 
 
 @operation(Course)
 def read_course(request: Request, id: str) -> dict[str, Any]:
     """One course."""
-    return scope.shown_by_id(_with_criterion(access.visible(models.Course, request.user)), id, Course)
+    return scope.shown_by_id(_with_criterion(scope.with_code(models.Course, request.user)), id, Course)
 
 
 @operation(Course, body=CourseEdit)
 def edit_course(request: Request, id: str, body: dict[str, Any]) -> dict[str, Any]:
     """Retitle or archive a course, or set its criterion."""
-    records = access.visible(models.Course, request.user)
+    records = scope.with_code(models.Course, request.user)
     course = scope.by_id(records, id)
     with sql.writing():
-        if body.keys() & {"mastered_from", "close_from"}:
+        if set(request.data) & {"mastered_from", "close_from"}:
             courses.set_criterion(course, body.pop("mastered_from", None), body.pop("close_from", None))
         edit(course, body)
     return scope.shown_by_id(_with_criterion(records), id, Course)
@@ -119,20 +120,20 @@ def edit_course(request: Request, id: str, body: dict[str, Any]) -> dict[str, An
 @operation(page_of(Curriculum), query=CurriculumFilters)
 def list_curricula(request: Request, query: dict[str, Any]) -> dict[str, Any]:
     """The curricula of your courses."""
-    records = scope.filtered(scope.in_curriculum(models.Curriculum, request.user, query), query, curriculum="key")
+    records = scope.filtered(scope.in_curriculum(models.Curriculum, request.user, query), query, curriculum="code")
     return rows_page(request, records, query, *Curriculum.columns())
 
 
 @operation(Curriculum)
 def read_curriculum(request: Request, id: str) -> dict[str, Any]:
     """One curriculum."""
-    return scope.shown_by_id(access.visible(models.Curriculum, request.user), id, Curriculum)
+    return scope.shown_by_id(scope.with_code(models.Curriculum, request.user), id, Curriculum)
 
 
 @operation(Curriculum, body=CurriculumEdit)
 def edit_curriculum(request: Request, id: str, body: dict[str, Any]) -> dict[str, Any]:
     """Retitle a curriculum, or pin or unpin its active model."""
-    records = access.visible(models.Curriculum, request.user)
+    records = scope.with_code(models.Curriculum, request.user)
     curriculum = scope.by_id(records, id)
     scope.require_change(request.user, curriculum.pk)
     with sql.writing():

@@ -18,7 +18,7 @@ from kt_plugin.rest.paging import Paged, page_of, rows_page
 from kt_plugin.rest.resources.attempts import Answered, Raised
 from kt_plugin.rest.shapes import Shape, Time
 from kt_plugin.services import verdicts
-from kt_plugin.services.people.students import display_name
+from kt_plugin.services.people.finding import display_name
 
 NO_VERDICT = "none"
 

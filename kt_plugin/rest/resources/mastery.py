@@ -53,6 +53,7 @@ class SkillMastery(Estimates):
     mean_score = FloatField()
     last_practised = Time(allow_null=True)
     provisional = BooleanField(help_text="It rests on defaults, or on a model with too little data to be tested.")
+    stale = BooleanField(help_text="The student is waiting for a replay, so it may not count the latest changes.")
 
 
 class Mastery(SkillMastery):

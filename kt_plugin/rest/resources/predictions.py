@@ -69,6 +69,7 @@ class Chances(Shape):
     pfa = FloatField()
     eikt = FloatField()
     provisional = BooleanField(help_text="It rests on defaults, or on a model with too little data to be tested.")
+    stale = BooleanField(help_text="The student is waiting for a replay, so it may not count the latest changes.")
     explanation = Explanation(allow_null=True)
 
 

@@ -3,20 +3,19 @@
 from typing import Any
 
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.serializers import BooleanField, CharField, IntegerField
 
 from kt_plugin import access, models
-from kt_plugin.errors import Conflict
 from kt_plugin.models import sql
 from kt_plugin.rest import scope
-from kt_plugin.rest.inputs import Input, Key, Switch, Text
+from kt_plugin.rest.inputs import Choice, Input, Key, Switch, Text
 from kt_plugin.rest.operations import operation
 from kt_plugin.rest.paging import Ordered, page_of, rows_page
 from kt_plugin.rest.shapes import Shape
 from kt_plugin.services.edits import edit
-from kt_plugin.services.people import erasure, students
+from kt_plugin.services.people import erasure, moving, students
+from kt_plugin.services.people.twins import UNDATED_CHOICES
 
 
 class StudentFilters(Ordered):
@@ -35,12 +34,19 @@ class NewStudent(StudentEdit):
     key = Key(required=True)
 
 
-class Merge(Input):
+class Joining(Input):
+    undated = Choice(
+        UNDATED_CHOICES, "How to count answers with no time that both records hold, if that cannot be told."
+    )
+
+
+class Merge(Joining):
     into = Key("The key of the student, in the same course, whom this one really is.", required=True)
 
 
-class Move(Input):
+class Move(Joining):
     course = Key("Another course that you teach.", required=True)
+    merge = Switch("That course's student with the same key is this one, though no name or account shows it.")
 
 
 class Student(Shape):
@@ -74,11 +80,9 @@ def enrol_student(request: Request, body: dict[str, Any]) -> dict[str, Any]:
     """Enrol a student ahead of their first answer."""
     course, key = scope.taught_course(request.user, body.pop("course")), body.pop("key")
     with sql.writing():
-        created = students.ensure_students(course, [key]).created
-        if not created:
-            raise Conflict(_('The course already has a student "%s".') % key, "key")
-        edit(course.students.get(pk=created[0]), body)
-    return scope.shown_by_id(_taught(request.user), created[0], Student)
+        student = students.enrol_one(course, key, from_host=False)
+        edit(student, body)
+    return scope.shown_by_id(_taught(request.user), student.pk, Student)
 
 
 @operation(Student)
@@ -104,15 +108,15 @@ def erase_student(request: Request, id: str) -> None:
 def merge_student(request: Request, id: str, body: dict[str, Any]) -> dict[str, Any]:
     """Give a duplicate's history to another student. The duplicate's key goes on finding them."""
     duplicate = scope.by_id(_taught(request.user), id)
-    into = scope.student_by_key(models.Student.objects.all(), duplicate.course, body["into"], "into")
-    return scope.shown_by_id(_taught(request.user), students.merge_students(duplicate, into).pk, Student)
+    into = scope.student_by_key(models.Student.objects.all(), duplicate.course, body.pop("into"), "into")
+    return scope.shown_by_id(_taught(request.user), moving.merge_students(duplicate, into, **body).pk, Student)
 
 
 @operation(Student, body=Move)
 def move_student(request: Request, id: str, body: dict[str, Any]) -> dict[str, Any]:
     """Move a student, with their history. If the other course already has them, the two records are merged."""
-    student, course = scope.by_id(_taught(request.user), id), scope.taught_course(request.user, body["course"])
+    student, course = scope.by_id(_taught(request.user), id), scope.taught_course(request.user, body.pop("course"))
     if course.curriculum_id != student.course.curriculum_id:
         # Their problems go along, with their tags.
         scope.require_change(request.user, course.curriculum_id)
-    return scope.shown_by_id(_taught(request.user), students.move_student(student, course).pk, Student)
+    return scope.shown_by_id(_taught(request.user), moving.move_student(student, course, **body).pk, Student)

@@ -9,11 +9,11 @@ from rest_framework.serializers import BooleanField, CharField, ChoiceField, Dic
 from kt_plugin import access
 from kt_plugin.models import Curriculum, ModelVersion, RunOutcome, RunStatus, TrainingRun
 from kt_plugin.models.versions import load_model_or_defaults
-from kt_plugin.rest import limits, scope
+from kt_plugin.rest import scope
 from kt_plugin.rest.inputs import Choice, Input, Key, Switch
 from kt_plugin.rest.operations import operation
 from kt_plugin.rest.paging import Ordered, page_of, rows_page
-from kt_plugin.rest.shapes import Shape, Time
+from kt_plugin.rest.shapes import Shape, Time, code_field
 from kt_plugin.services.training import trainer, versions
 
 Row = dict[str, Any]
@@ -54,7 +54,7 @@ class Foresight(Shape):
 
 class Trained(Shape):
     id = IntegerField()
-    curriculum = CharField(source="curriculum__key")
+    curriculum = code_field()
     scores = DictField(child=Accuracy(), help_text="On held-out students, by the name of the model.")
     statuses = DictField(child=Foresight(), help_text="How well each measure foretold those students' later work.")
     attempts = IntegerField(allow_null=True, help_text=WITHHELD)
@@ -91,7 +91,7 @@ def _records(model: Any, user: Any, query: Row) -> QuerySet[Any]:
     records = scope.in_curriculum(model, user, query).annotate(shared=Exists(others))
     if model is ModelVersion:
         records = records.annotate(active=Exists(Curriculum.objects.filter(active_version=OuterRef("pk"))))
-    return scope.filtered(records, query, curriculum="curriculum__key", status="status")
+    return scope.filtered(records, query, curriculum="code", status="status")
 
 
 def _for_viewer(row: Row) -> Row:
@@ -132,7 +132,7 @@ def roll_back(request: Request, id: str, body: Row) -> Row:
     """Make this version the active one, and replay the curriculum's students under it."""
     version = scope.by_id(access.visible(ModelVersion, request.user), id)
     scope.require_change(request.user, version.curriculum_id)
-    limits.REPLAYS_PER_CURRICULUM.spend(version.curriculum_id)
+    versions.count_request(version.curriculum_id)
     versions.roll_back(version, pin=body["pin"])
     return _one(request.user, ModelVersion, Model, id)
 
@@ -142,7 +142,7 @@ def retrain(request: Request, body: Row) -> Row:
     """Retrain now, on a worker. On a site with no worker, the response waits for the run."""
     curriculum = scope.taught_course(request.user, body["course"]).curriculum
     scope.require_change(request.user, curriculum.pk)
-    limits.REPLAYS_PER_CURRICULUM.spend(curriculum.pk)
+    versions.count_request(curriculum.pk)
     before = curriculum.runs.aggregate(last=Max("pk"))["last"] or 0
     trainer.request_training(curriculum)
     run = curriculum.runs.filter(pk__gt=before).first()

@@ -9,8 +9,12 @@ from django.conf import settings
 from django.utils import timezone
 
 from kt_plugin.models import Attempt, Pending, sql
+from kt_plugin.models.attempts import DETAILS
+from kt_plugin.services.attempts.answer import Placed
 
 MANY = 20_000
+# What a table of answers holds for a count that is not known.
+UNKNOWN = {"attempt_number": 0, "hints": -1}
 
 
 def on_database_clock(times: pd.Series) -> np.ndarray:
@@ -58,6 +62,22 @@ def insert_attempts(
     # The drivers' time goes on each value, NULL included.
     columns = {name: values for name, values in columns.items() if values.count(None) < len(values)}
     sql.insert(Attempt, list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def insert_placed(placed: Sequence[Placed]) -> None:
+    answers, courses, students, problems, _tags = zip(*placed, strict=True)
+    given = {name: [answer.details[name] for answer in answers] for name in DETAILS}
+    times = given.pop("timestamp")
+    table = pd.DataFrame(given, dtype=float).fillna(UNKNOWN).astype(dict.fromkeys(UNKNOWN, int))
+    table = table.assign(
+        student=students,
+        problem=problems,
+        score=[answer.score or float(answer.correct) for answer in answers],
+        timestamp=pd.to_datetime(pd.Series(times, dtype=object), utc=settings.USE_TZ),
+        event_id=[answer.event_id or "" for answer in answers],
+    )
+    ids = {name: [getattr(answer, name) for answer in answers] for name in ("origin", "origin_digest")}
+    insert_attempts(None, table, None, course_id=courses, **ids)
 
 
 def check_references(inserted: int) -> None:

@@ -1,52 +1,64 @@
 """Stores live answers, one or a batch, and changes marks."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from typing import Any, NamedTuple
 
 from django.db import IntegrityError, OperationalError
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from kt_plugin import limits
-from kt_plugin.errors import InvalidInput
-from kt_plugin.models import Attempt, sql
+from kt_plugin.errors import Conflict, InvalidInput, KTError
+from kt_plugin.models import Alias, Attempt, locks, sql
 from kt_plugin.models.attempts import clean_mark
-from kt_plugin.services.attempts.entries import Answer, Entry, Recorded, RefusedAnswer, blaming, place, place_quickly
-from kt_plugin.services.states.scoring import score
+from kt_plugin.services.attempts import writing
+from kt_plugin.services.attempts.answer import FIELDS, Answer, Placed
+from kt_plugin.services.attempts.placing import HOST, Sender, place, place_quickly
 
 logger = logging.getLogger("kt_plugin")
 
-TRIES = 5
+
+class Recorded(NamedTuple):
+    attempt: Attempt
+    # False for a repeat of a stored event.
+    created: bool
+    # The problem's skills, if they are not those that came with the answer.
+    differing_skills: tuple[str, ...] | None
 
 
-def record(answer: Answer, *, may_tag: bool = True, follow_moves: bool = True) -> Recorded:
-    """Store one answer, creating what is new. `post_save` scores it once it has committed.
+class RefusedAnswer(InvalidInput):
+    """One answer of a batch was refused, so none was stored."""
 
-    The answer of a student who was moved to another course goes there, or without `follow_moves` is a `Conflict`.
-    """
-    entry = Entry(answer)
-    if place_quickly(entry):
-        try:
-            # A lone INSERT needs no transaction, but inside the host's it must be able to fail harmlessly.
-            with sql.atomic() if sql.connection().in_atomic_block else nullcontext():
-                _stamp([entry.attempt])
-                entry.attempt.save(force_insert=True)
-            return _reported(entry.result(entry.attempt))
-        except (IntegrityError, OperationalError) as error:
-            _raise_unless_race(error)
+    def __init__(self, index: int, cause: InvalidInput) -> None:
+        super().__init__(_("Answer %(index)d: %(cause)s") % {"index": index, "cause": cause}, cause.field)
+        self.index, self.cause = index, cause
+
+
+def record(given: Mapping[str, Any], sender: Sender = HOST) -> Recorded:
+    """Store one answer, creating what is new. It is scored once it has committed."""
     try:
-        return _reported(_store_patiently([answer], may_tag, follow_moves)[0])
+        return _record([Answer.of(given)], sender)[0]
     except RefusedAnswer as refusal:
         raise refusal.cause from None
 
 
-def record_batch(answers: Sequence[Answer], *, may_tag: bool = True, follow_moves: bool = True) -> list[Recorded]:
+def record_batch(batch: Iterable[Any], sender: Sender = HOST) -> list[Recorded]:
     """Store all of the answers, or raise `RefusedAnswer` and store none."""
-    if len(answers) > limits.BATCH_SIZE:
-        raise InvalidInput(_("A batch holds at most %d answers.") % limits.BATCH_SIZE)
-    return [_reported(recorded) for recorded in _store_patiently(answers, may_tag, follow_moves)]
+    answers = []
+    for index, given in enumerate(batch):
+        if index == limits.BATCH_SIZE:
+            raise InvalidInput(_("A batch holds at most %d answers.") % limits.BATCH_SIZE)
+        try:
+            if not isinstance(given, Mapping):
+                raise InvalidInput(_("Each answer must be a dict of record_attempt's arguments."))
+            if odd := (given.keys() - FIELDS) | ({"course", "student"} - given.keys()):
+                raise InvalidInput(_("These arguments are missing or unknown: %s.") % ", ".join(sorted(map(str, odd))))
+            answers.append(Answer.of(given))
+        except InvalidInput as cause:
+            raise RefusedAnswer(index, cause) from None
+    return _record(answers, sender) if answers else []
 
 
 def regrade(attempt: Attempt, *, correct: bool | None = None, score: float | None = None) -> Attempt:
@@ -58,65 +70,88 @@ def regrade(attempt: Attempt, *, correct: bool | None = None, score: float | Non
     return attempt
 
 
-def _reported(recorded: Recorded) -> Recorded:
-    if recorded.created and recorded.differing_skills is not None:
-        message = "Attempt %s came with other skills than its problem's, which stay %s."
-        logger.warning(message, recorded.attempt.pk, list(recorded.differing_skills))
-    return recorded
+def _record(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
+    if not sql.connection().in_atomic_block:
+        return _store(answers, sender)
+    try:
+        with locks.without_blocking():
+            return _store(answers, sender)
+    except locks.Busy:
+        # Waiting here could deadlock the host, and after its commit it cannot.
+        later = [answer.as_attempt() for answer in answers]
+        for answer, attempt in zip(answers, later, strict=True):
+            sql.after_commit(_store_late, answer, sender, attempt)
+        return [Recorded(attempt, True, None) for attempt in later]
 
 
-def _stamp(attempts: Sequence[Attempt]) -> None:
-    now = timezone.now()
-    for attempt in attempts:
-        attempt.timestamp = attempt.timestamp or now
+def _store_late(answer: Answer, sender: Sender, promised: Attempt) -> None:
+    try:
+        vars(promised).update(vars(_store([answer], sender)[0].attempt))
+    except KTError as refusal:
+        logger.warning("An answer that waited for its transaction's commit was then refused. %s", refusal)
 
 
-def _raise_unless_race(error: Exception) -> None:
-    """A deadlock can be tried again only in a transaction of our own: InnoDB has rolled the host's back."""
-    if isinstance(error, OperationalError) and sql.connection().in_atomic_block:
-        raise error
-
-
-def _store_patiently(answers: Sequence[Answer], may_tag: bool, follow_moves: bool) -> list[Recorded]:
-    """Another process may store the same event first. The next try then finds it."""
-    for _try in range(TRIES - 1):
-        try:
-            return _store(answers, may_tag, follow_moves)
-        except (IntegrityError, OperationalError) as error:
-            _raise_unless_race(error)
-    return _store(answers, may_tag, follow_moves)
-
-
-def _store(answers: Sequence[Answer], may_tag: bool, follow_moves: bool) -> list[Recorded]:
-    entries = []
-    for index, answer in enumerate(answers):
-        with blaming(index):
-            entries.append(Entry(answer, index))
-    with sql.writing():
-        events: dict[tuple[int, str | None], Attempt] = {}
-        for course, theirs in place(entries, may_tag, follow_moves).items():
-            for batch in sql.batches(entry.attempt.event_id for entry in theirs if entry.attempt.event_id):
-                stored = Attempt.objects.using(sql.alias()).filter(course=course, event_id__in=batch)
-                events |= {(course.pk, attempt.event_id): attempt for attempt in stored}
-        # An import is no longer all that brought these, so undoing it must leave them.
-        if imported := [attempt.pk for attempt in events.values() if attempt.imported_by_id]:
-            QuerySet.update(Attempt.objects.filter(pk__in=imported), imported_by=None)
-        results = []
-        for entry in entries:
-            new = entry.attempt
-            with blaming(entry.index):
-                first = events.setdefault((new.course_id, new.event_id), new) if new.event_id else new
-                results.append(entry.result(first))
-        _insert([recorded.attempt for recorded in results if recorded.created])
+def _store(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
+    results = (len(answers) == 1 and _store_quickly(answers[0])) or sql.retrying(lambda: _store_any(answers, sender))
+    for attempt, created, differing_skills in results:
+        if created and differing_skills is not None:
+            message = "Attempt %s came with other skills than its problem's, which stay %s."
+            logger.warning(message, attempt.pk, list(differing_skills))
     return results
 
 
-def _insert(attempts: list[Attempt]) -> None:
-    _stamp(attempts)
-    if len(attempts) > 1 and sql.connection().features.can_return_rows_from_bulk_insert:
-        # The plain `bulk_create`: these answers are live, and continue their students' states with no replay.
-        QuerySet.bulk_create(Attempt.objects.all(), attempts)
-        sql.after_commit(score, attempts)
-    else:
-        for attempt in attempts:
-            attempt.save(force_insert=True)
+def _store_quickly(answer: Answer) -> list[Recorded]:
+    """Nothing, if it is not the usual case or loses a race."""
+    # A lone INSERT needs no transaction, but inside the host's it must be able to fail harmlessly.
+    inside = sql.connection().in_atomic_block
+    races = (IntegrityError,) if inside else (IntegrityError, OperationalError)
+    with suppress(*races), sql.writing() if inside else nullcontext():
+        if placed := place_quickly(answer):
+            attempt = answer.as_attempt(**placed.ids)
+            writing.add_live([attempt])
+            return [_receipt(placed, attempt, True)]
+    return []
+
+
+def _store_any(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
+    placed = []
+    for index, found in enumerate(place(answers, sender)):
+        if isinstance(found, KTError):
+            raise RefusedAnswer(index, found) if isinstance(found, InvalidInput) else found
+        placed.append(found)
+    events, results = _stored_events(placed), []
+    for index, each in enumerate(placed):
+        new = each.answer.as_attempt(**each.ids)
+        first = events.setdefault((each.course_id, new.event_id), new) if new.event_id else new
+        if first is not new and (field := _contradiction(each, first)):
+            message = _('Event "%(id)s" is stored with another %(field)s. To change a mark, regrade it.')
+            raise RefusedAnswer(index, Conflict(message % {"id": new.event_id, "field": field}, field))
+        results.append(_receipt(each, first, first is new))
+    # An import is no longer all that brought these, so undoing it must leave them.
+    if imported := [each.attempt.pk for each in results if each.attempt.imported_by_id]:
+        QuerySet.update(Attempt.objects.filter(pk__in=imported), imported_by=None)
+    writing.add_live([each.attempt for each in results if each.created])
+    return results
+
+
+def _stored_events(placed: Sequence[Placed]) -> dict[tuple[int, str | None], Attempt]:
+    events = [(each.course_id, each.answer.event_id) for each in placed if each.answer.event_id]
+    found = [
+        *sql.rows_for_pairs(Alias.objects.all(), "attempt__course", "event_id", events, "attempt"),
+        *sql.rows_for_pairs(Attempt.objects.all(), "course", "event_id", events, "pk"),
+    ]
+    attempts = Attempt.objects.in_bulk([pk for _course, _event, pk in found])
+    return {(course, event): attempts[pk] for course, event, pk in found if pk in attempts}
+
+
+def _contradiction(placed: Placed, stored: Attempt) -> str | None:
+    """The first supplied value that differs. An alias's twin has the details of another record."""
+    answer, supplied = placed.answer, dict[str, Any](student_id=placed.student_id, problem_id=placed.problem_id)
+    if stored.event_id == answer.event_id:
+        supplied |= {"correct": answer.correct} | ({"score": answer.score} if answer.has_score else {})
+        supplied |= {name: value for name, value in answer.details.items() if value is not None}
+    return next((name.removesuffix("_id") for name, value in supplied.items() if getattr(stored, name) != value), None)
+
+
+def _receipt(placed: Placed, attempt: Attempt, created: bool) -> Recorded:
+    return Recorded(attempt, created, None if placed.answer.skills in ((), placed.tags) else placed.tags)

@@ -1,51 +1,22 @@
-"""Erases students, and recognises them again without keeping who they were."""
+"""Erases students, with every trace of their names."""
 
-from collections.abc import Iterable
-from datetime import datetime
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from django.conf import settings
-from django.db.models import QuerySet
-from django.utils import timezone
-from django.utils.crypto import salted_hmac
+from django.apps import apps
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from kt_plugin.models import Attempt, Erasure, FormerKey, StagedUpload, Student, sql
-from kt_plugin.services.people.students import user_key
-from kt_plugin.services.states import store
-from kt_plugin.sources.files.history import forget_names, wait_for_imports
+from kt_plugin.formats.keys import compose
+from kt_plugin.models import Alias, Attempt, Course, Import, Problem, StagedUpload, Student, locks, sql
+from kt_plugin.models.host import Account
+from kt_plugin.services.people import erased
+from kt_plugin.services.people.finding import key_of
+from kt_plugin.services.people.students import lock_students
 
-# Stands for the course in the digest of a user, who is erased from all of them. No real key is empty.
-EVERY_COURSE = ""
-
-
-def _digest(course: str, student: str, secret: Any) -> str:
-    return salted_hmac("kt_plugin.erasure", f"{course}\0{student}", secret, algorithm="sha256").hexdigest()
-
-
-def _secret_check(secret: Any) -> str:
-    return _digest(EVERY_COURSE, "", secret)[:16]
-
-
-def _secrets() -> list[Any]:
-    return [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
-
-
-def erasures_under_lost_secrets() -> QuerySet[Erasure]:
-    return Erasure.objects.exclude(secret_check__in=map(_secret_check, _secrets()))
-
-
-def erased_at(course_key: str, student_keys: Iterable[str]) -> dict[str, datetime]:
-    """When each erased student among these was erased. Their earlier and undated answers must not be stored again."""
-    if not Erasure.objects.exists():
-        return {}
-    digests = {
-        _digest(course, student, secret): student
-        for student in student_keys
-        for course in (course_key, EVERY_COURSE)
-        for secret in _secrets()
-    }
-    found = [row for batch in sql.batches(digests) for row in Erasure.objects.filter(pk__in=batch)]
-    return {digests[row.digest]: row.erased_at for row in sorted(found, key=lambda row: row.erased_at)}
+# Capitals and digits start words too, as in "GilFox2.csv".
+WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 
 def erase_person(student: Student) -> int:
@@ -57,7 +28,7 @@ def erase_user(user_pk: Any) -> int:
     with sql.writing():
         count = erase(Student.objects.filter(user=user_pk))
         # Also with no records: the host may have answers of theirs that a backfill has yet to load.
-        _remember([(EVERY_COURSE, user_key(user_pk))])
+        erased.remember([(erased.EVERY_COURSE, key_of(Account(user_pk)))])
     return count
 
 
@@ -65,27 +36,78 @@ def erase(students: Iterable[Student]) -> int:
     """Delete the students' attempts, all that was derived from them, and files staged for their courses."""
     with sql.writing():
         students = list(students)
-        wait_for_imports(student.course_id for student in students)
-        ids = list(store.lock([student.pk for student in students]))
-        records = Student.objects.filter(pk__in=ids)
-        # The host may still list them, by key or by account, in a course from which they were moved.
-        places = [
-            *records.values_list("course", "course__key", "key", "user"),
-            *FormerKey.objects.filter(student__in=ids).values_list("course", "course__key", "key", "student__user"),
-        ]
-        known_as = {(course, course_key, key) for course, course_key, key, _user in places}
-        known_as |= {(pk, course_key, user_key(user)) for pk, course_key, _key, user in places if user is not None}
-        _remember((course_key, key) for _course, course_key, key in known_as)
-        courses = {course for course, *_keys in known_as}
-        StagedUpload.objects.filter(course__in=courses).delete()
-        forget_names(courses, [*(key for *_course, key in known_as), *records.values_list("name", flat=True)])
-        # The plain delete: there will be no student to replay.
-        QuerySet.delete(Attempt.objects.filter(student__in=ids))
-        records.delete()
-    return len(ids)
+        locked = lock_students(student.pk for student in students)
+        for student in locked.values():
+            _erase(student)
+        _forget_admin_log()
+    # One who was merged meanwhile lives on in another record.
+    merged = [
+        Q(former_keys__course=each.course_id, former_keys__key=each.key) for each in students if each.pk not in locked
+    ]
+    return len(locked) + (erase(Student.objects.filter(Q(*merged, _connector=Q.OR))) if merged else 0)
 
 
-def _remember(keys: Iterable[tuple[str, str]]) -> None:
-    facts = {"erased_at": timezone.now(), "secret_check": _secret_check(settings.SECRET_KEY)}
-    for course, student in keys:
-        Erasure.objects.update_or_create(digest=_digest(course, student, settings.SECRET_KEY), defaults=facts)
+def _erase(student: Student) -> None:
+    # The host may still list them, by any of their keys or by account, in a course from which they were moved.
+    former = list(student.former_keys.select_related("course"))
+    courses = {student.course, *(each.course for each in former)}
+    named = {(student.course.lasting_key, student.key), *((each.course.lasting_key, each.key) for each in former)}
+    if student.user_id is not None:
+        named |= {(course.lasting_key, key_of(Account(student.user_id))) for course in courses}
+    aliases = Alias.objects.filter(attempt__student=student).values_list("attempt__timestamp", "event_id")
+    erased.remember(named, [*student.attempts.values_list("timestamp", "event_id"), *aliases])
+
+    brought_by = set(student.attempts.values_list("imported_by", flat=True).distinct())
+    names = [student.name, student.key, *(each.key for each in former)]
+    StagedUpload.objects.filter(course__in=courses).delete()
+    # The plain delete: there will be no student to replay.
+    QuerySet.delete(Attempt.objects.filter(student=student))
+    student.delete()
+    _forget_names(courses, names, brought_by)
+
+
+def _words(text: str) -> list[str]:
+    plain = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+    return [word.casefold() for word in WORD.findall(plain)]
+
+
+def mentions(text: str, names: Iterable[str]) -> bool:
+    """Whether the text holds one of the names or keys, or a part of one, however it is cased, joined or accented."""
+    words = _words(text)
+    joined = "".join(words)
+    for name in names:
+        parts = _words(name.partition("@")[0])
+        wholes = {"".join(parts), "".join(reversed(parts))}
+        if any(len(part) > 1 + part.isdigit() and part in words for part in parts) or any(
+            len(part) > (3 if part.isascii() else 1) and part in joined for part in {*parts, *wholes}
+        ):
+            return True
+    return False
+
+
+def _forget_names(courses: Collection[Course], names: list[str], brought_by: set[int]) -> None:
+    """From the names of files, and of a quiz that was theirs alone. Nothing else in the history outlasts a student."""
+    for record in Import.objects.filter(course__in=courses).select_related("course"):
+        is_empty = not (record.attempts.exists() or record.overlaps.exists())
+        if mentions(record.file_name, names) or (is_empty and record.pk in brought_by):
+            Import.objects.filter(pk=record.pk).update(file_name="")
+        if record.quiz and mentions(record.quiz, names):
+            questions = Problem.objects.filter(
+                curriculum=record.course.curriculum_id, key__startswith=compose(record.quiz, "")
+            )
+            locks.lock_rows(Problem, questions.values_list("pk", flat=True))
+            if not questions.filter(Exists(Attempt.objects.filter(problem=OuterRef("pk")))).exists():
+                questions.delete()
+                unnamed = {"quiz": "", "questions": [], "differing_examples": []}
+                outcome = record.outcome | unnamed | {"reading": record.outcome["reading"] | {"notes": []}}
+                Import.objects.filter(pk=record.pk).update(quiz="", outcome=outcome)
+
+
+def _forget_admin_log() -> None:
+    """Django's admin notes the name of each record that is edited in it, also of one that was merged away since."""
+    if apps.is_installed("django.contrib.admin"):
+        entries = apps.get_model("admin", "LogEntry").objects
+        ours = entries.filter(content_type__app_label="kt_plugin", content_type__model="student")
+        ids = {int(pk or 0) for pk in ours.values_list("object_id", flat=True)}
+        for batch in sql.batches(ids - Student.objects.only("pk").in_bulk(ids).keys()):
+            ours.filter(object_id__in=map(str, batch)).delete()

@@ -24,7 +24,7 @@ def announce(scored: Scored, before: Before) -> None:
 
 
 def _send(live: list[int], scored: Scored, before: Before) -> None:
-    found = Attempt.objects.using(sql.alias()).select_related("student__course", "problem", "flag").in_bulk(live)
+    found = Attempt.objects.select_related("student__course", "problem", "flag").in_bulk(live)
     attempts = [found[pk] for pk in live if pk in found]
     for attempt in attempts:
         signals.attempt_scored.send_robust(Attempt, attempt=attempt, probability=attempt.probability)
@@ -46,7 +46,7 @@ def _mastered(state: State, criterion: Criterion) -> dict[int, dict[str, float]]
 def _not_yet_announced(student: Student, skills: set[int], state: State) -> list[int]:
     """Other work can move a skill back and forth across the line. It is news only once for the same attempts on it."""
     attempts = dict(state.progress()[["skill", "attempts"]].tolist())
-    stored = StudentState.objects.using(sql.alias()).filter(pk=student.pk)
+    stored = StudentState.objects.filter(pk=student.pk)
     announced = stored.values_list("announced", flat=True).first() or {}
     news = [skill for skill in skills if announced.get(str(skill)) != attempts[skill]]
     stored.update(announced=announced | {str(skill): attempts[skill] for skill in news})

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
@@ -13,7 +14,7 @@ from kt_plugin.models import Attempt, Pending, Student, sql
 from kt_plugin.models.log import as_answers, catalog_for, read_stored
 from kt_plugin.models.states import TOO_LONG_FOR_PLAIN, in_this_layout
 from kt_plugin.models.versions import load_model
-from kt_plugin.services import workers
+from kt_plugin.services import carrying, workers
 from kt_plugin.services.states import store
 from kt_plugin.services.states.announcements import announce
 from kt_plugin.services.states.store import Scored
@@ -27,7 +28,7 @@ LONG_REPLAY = 2000
 def log_sizes(students: Iterable[int]) -> dict[int, int]:
     sizes = dict.fromkeys(sorted(students), 0)
     for batch in sql.batches(sizes):
-        attempts = Attempt.objects.using(sql.alias()).filter(student__in=batch)
+        attempts = Attempt.objects.filter(student__in=batch)
         sizes.update(attempts.values_list("student").annotate(Count("pk")))
     return sizes
 
@@ -58,22 +59,31 @@ def behind(students: QuerySet[Student]) -> QuerySet[Student]:
     )
 
 
-def rebuild(students: Iterable[int], progress: Callable[[int], object] = lambda students: None) -> None:
+def rebuild(
+    students: Iterable[int], progress: Callable[[int], object] = lambda students: None, *, may_compile: bool = True
+) -> None:
     """Replay the students here and now."""
     for chunk in chunks(log_sizes(students)):
-        replay_students(chunk)
+        replay_students(chunk, may_compile)
         progress(len(chunk))
 
 
 def refresh(students: Iterable[int], *, may_compile: bool = True) -> None:
-    """Replay the students: here if that is quick or there is no worker."""
+    """Replay the students: here if that is quick or there is no worker. While they wait for one, they are stale."""
     sizes = log_sizes(students)
     total = sum(sizes.values())
-    queue = total > LONG_REPLAY
+    queue = total > LONG_REPLAY and workers.available()
     for chunk in chunks(sizes):
-        queue = queue and workers.send(replay_students, chunk)
+        if queue:
+            _mark_stale(Student.objects.filter(pk__in=chunk).exclude(state__stale=True).values_list("pk", flat=True))
+            queue = workers.send(replay_students, chunk)
         if not queue:
             replay_students(chunk, may_compile and total > TOO_LONG_FOR_PLAIN)
+
+
+def catch_up(students: Iterable[int]) -> None:
+    """For a reader, who waits for no more than one chunk."""
+    replay_students(next(chunks(log_sizes(sorted(students)[:CHUNK_STUDENTS]))), may_compile=False)
 
 
 def invalidate(students: Collection[int]) -> None:
@@ -82,10 +92,14 @@ def invalidate(students: Collection[int]) -> None:
     Call it after the change has committed: scoring that read the old log or tags has then either finished or will
     be overtaken.
     """
+    _mark_stale(students)
+    refresh(students)
+
+
+def _mark_stale(students: Iterable[int]) -> None:
     for batch in sql.batches(sorted(students)):
         with sql.atomic():
             store.mark_stale(batch)
-    refresh(students)
 
 
 def replay_students(students: list[int], may_compile: bool = True) -> None:
@@ -98,18 +112,21 @@ def replay_students(students: list[int], may_compile: bool = True) -> None:
         locked = store.lock(revisions)
         overtaken = [student for student, row in locked.items() if row.revision != revisions[student]]
         results = [_only(scored, locked.keys() - overtaken) for scored in results] + _replay(overtaken, compiled)
-        for scored in results:
-            store.clear_scores(scored)
+        astray = carrying.strays(locked).student_ids()
+        for scored in (_only(each, locked.keys() - astray) for each in results):
+            store.clear_all(scored)
             store.write(scored)
-            announce(scored, lambda scored=scored: _without_live_answers(scored))  # type: ignore[misc]
+            announce(scored, partial(_without_live_answers, scored))
+    if astray:
+        for student in astray:
+            carrying.bring_strays(student)
+        replay_students(list(astray), may_compile)
 
 
 def _replay(students: Collection[int], compiled: bool) -> list[Scored]:
     by_model = defaultdict(list)
-    for student, *model in (
-        Student.objects.using(sql.alias())
-        .filter(pk__in=students)
-        .values_list("pk", "course__curriculum__active_version", "course__curriculum__epoch")
+    for student, *model in Student.objects.filter(pk__in=students).values_list(
+        "pk", "course__curriculum__active_version", "course__curriculum__epoch"
     ):
         by_model[tuple(model)].append(student)
     results = []

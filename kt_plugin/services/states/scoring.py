@@ -3,8 +3,10 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 
 import numpy as np
+from django.db import DatabaseError
 
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.state import State, UnreadableState
@@ -12,7 +14,7 @@ from kt_plugin.models import Attempt, Pending, sql
 from kt_plugin.models.log import as_answers, read_pending
 from kt_plugin.models.states import unpack_state
 from kt_plugin.models.versions import load_model
-from kt_plugin.services.states import rebuilding, store
+from kt_plugin.services.states import checkpoints, rebuilding, store
 from kt_plugin.services.states.announcements import announce
 from kt_plugin.services.states.store import Locked, Scored
 
@@ -20,17 +22,22 @@ logger = logging.getLogger("kt_plugin")
 
 
 def score(attempts: Collection[Attempt]) -> None:
-    """Score committed attempts. If that fails they stay pending, for the student's next answer or the nightly job."""
+    """Score committed attempts. If that fails they stay pending, and their students wait for a replay."""
+    students = {attempt.student_id for attempt in attempts}
     try:
-        results, to_replay = _append({attempt.student_id for attempt in attempts})
-        if to_replay:
-            rebuilding.refresh(to_replay, may_compile=False)
+        results, to_replay = _append(students)
+        # One who was waiting already may be waiting for a worker that is down.
+        if waiting := [row.student for row in to_replay if row.stale]:
+            rebuilding.rebuild(waiting, may_compile=False)
+        rebuilding.refresh([row.student for row in to_replay if not row.stale], may_compile=False)
         _tell_instances(attempts, results)
     except Exception:
         logger.exception("Could not score attempts %s. They are stored.", [attempt.pk for attempt in attempts][:20])
+        with suppress(DatabaseError), sql.atomic():
+            store.mark_stale(students)
 
 
-def _append(students: set[int]) -> tuple[list[Scored], list[int]]:
+def _append(students: set[int]) -> tuple[list[Scored], list[Locked]]:
     """Step each state through its pending attempts. Also returns the students who need a whole replay instead."""
     results, to_replay = [], []
     with sql.atomic():
@@ -41,29 +48,35 @@ def _append(students: set[int]) -> tuple[list[Scored], list[int]]:
             theirs = pending[pending["student"] == student]
             if not len(theirs):
                 continue
-            if (state := _state_before(theirs, row)) is None:
-                to_replay.append(student)
-            else:
+            state = _state_before(theirs, row)
+            if state and state.can_append(theirs):
                 by_model[row.version, row.epoch][student] = state
+            elif state and checkpoints.is_ahead(state) and (scored := checkpoints.resume(row, state, theirs)):
+                results.append(_keep(scored, {student: state}))
+            else:
+                to_replay.append(row)
         for (version, epoch), before in by_model.items():
             stored = pending if len(before) == len(locked) else pending[np.isin(pending["student"], list(before))]
-            scored = Scored(stored, advance(load_model(version), catalog, as_answers(stored), before), version, epoch)
-            store.write(scored)
-            announce(scored, before.copy)
-            results.append(scored)
+            replay = advance(load_model(version), catalog, as_answers(stored), before)
+            results.append(_keep(Scored(stored, replay, version, epoch), before))
     return results, to_replay
 
 
+def _keep(scored: Scored, before: dict[int, State]) -> Scored:
+    store.write(scored)
+    announce(scored, before.copy)
+    return scored
+
+
 def _state_before(pending: np.ndarray, row: Locked) -> State | None:
-    """The stored state, if these answers simply continue it."""
+    """The stored state, if these answers are all that it lacks."""
     if row.stale or (pending["pending"] != Pending.LIVE).any():
         return None
     try:
-        state = unpack_state(row.memory)
+        return unpack_state(row.memory)
     except UnreadableState as error:
         logger.info("Student %s will be replayed. %s", row.student, error)
         return None
-    return state if state.can_append(as_answers(pending)) else None
 
 
 def _tell_instances(attempts: Collection[Attempt], results: list[Scored]) -> None:
@@ -75,6 +88,6 @@ def _tell_instances(attempts: Collection[Attempt], results: list[Scored]) -> Non
             if attempt := waiting.pop(pk, None):
                 attempt.pending, attempt.retry, attempt.probability = Pending.NO, retry, None if retry else probability
     for batch in sql.batches(waiting):
-        rows = Attempt.objects.using(sql.alias()).filter(pk__in=batch)
+        rows = Attempt.objects.filter(pk__in=batch)
         for pk, pending, retry, probability in rows.values_list("pk", "pending", "retry", "probability"):
             waiting[pk].pending, waiting[pk].retry, waiting[pk].probability = pending, retry, probability

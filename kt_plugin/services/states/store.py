@@ -1,5 +1,6 @@
 """Locks, reads and writes what is derived from a student's log. Call it inside a transaction."""
 
+import time
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
@@ -56,27 +57,44 @@ def create(students: Iterable[int]) -> None:
     for batch in sql.batches(sorted(students)):
         has_history = Exists(Attempt.objects.filter(student=OuterRef("pk"), pending=Pending.NO))
         columns = ("pk", "course__curriculum__active_version", "course__curriculum__epoch", has_history)
-        rows = Student.objects.using(sql.alias()).filter(pk__in=batch).order_by("pk").values_list(*columns)
-        new = [StudentState(student_id=pk, version_id=v, epoch=epoch, stale=stale) for pk, v, epoch, stale in rows]
+        rows = Student.objects.filter(pk__in=batch).order_by("pk").values_list(*columns)
+        new = [
+            StudentState(
+                student_id=pk, version_id=version, epoch=epoch, stale=stale, stale_since=time.time() if stale else None
+            )
+            for pk, version, epoch, stale in rows
+        ]
         StudentState.objects.bulk_create(new, ignore_conflicts=True)
 
 
 def mark_stale(students: Collection[int]) -> None:
-    sql.execute(
-        "UPDATE kt_plugin_studentstate SET stale = %s, revision = revision + 1 "
-        f"WHERE student_id IN {sql.id_list(lock(students))}",
-        [True],
-    )
+    for batch in sql.batches(sorted(students)):
+        sql.execute(
+            "UPDATE kt_plugin_studentstate SET stale = %s, stale_since = COALESCE(stale_since, %s), "
+            f"revision = revision + 1 WHERE student_id IN {sql.id_list(lock(batch))}",
+            [True, time.time()],
+        )
 
 
-def clear_scores(scored: Scored) -> None:
-    """Remove the scores and flags that a replay of whole logs replaces."""
-    for attempts in sql.batches(scored.stored["id"].tolist(), 5000):
-        sql.execute(f"DELETE FROM kt_plugin_errorscore WHERE attempt_id IN {sql.id_list(attempts)}")
+def clear_scores(attempts: Collection[int]) -> None:
+    for batch in map(sql.id_list, sql.batches(attempts, 5000)):
+        sql.execute(f"DELETE FROM kt_plugin_errorscore WHERE attempt_id IN {batch}")
+
+
+def clear_flags(attempts: Collection[int]) -> None:
+    sql.execute(f"DELETE FROM kt_plugin_flag WHERE attempt_id IN {sql.id_list(attempts)}")
+
+
+def clear_all(scored: Scored) -> None:
+    """Remove what a replay of whole logs replaces."""
+    students = sql.id_list(scored.replay.states)
+    clear_scores(scored.stored["id"].tolist())
     # By attempt too, since one that was given to another student still has its flag under the former.
-    flagged = scored.stored["id"][scored.replay.trace["flag"] > 0].tolist()
-    sql.execute(f"DELETE FROM kt_plugin_flag WHERE attempt_id IN {sql.id_list(flagged)}")
-    sql.execute(f"DELETE FROM kt_plugin_flag WHERE student_id IN {sql.id_list(scored.replay.states)}")
+    clear_flags(scored.stored["id"][scored.replay.trace["flag"] > 0].tolist())
+    sql.execute(f"DELETE FROM kt_plugin_flag WHERE student_id IN {students}")
+    sql.execute(
+        f"UPDATE kt_plugin_studentstate SET checkpoint = NULL WHERE student_id IN {students} AND checkpoint IS NOT NULL"
+    )
 
 
 def write(scored: Scored) -> None:
@@ -93,7 +111,8 @@ def _nullable(values: Any) -> Any:
 
 def _write_states(scored: Scored) -> None:
     sql.execute_many(
-        """UPDATE kt_plugin_studentstate SET revision = revision + 1, stale = %s, version_id = %s, epoch = %s,
+        """UPDATE kt_plugin_studentstate SET revision = revision + 1, stale = %s, stale_since = NULL,
+        version_id = %s, epoch = %s,
         attempts = %s, right_answers = %s, errors = %s, total_score = %s, last_time = %s, progress = %s, memory = %s
         WHERE student_id = %s""",
         [

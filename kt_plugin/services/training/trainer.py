@@ -14,7 +14,7 @@ from kt_plugin.services.training.fingerprints import fingerprint
 
 
 def _students(curriculum: int) -> QuerySet[Student]:
-    return Student.objects.using(sql.alias()).filter(course__curriculum=curriculum)
+    return Student.objects.filter(course__curriculum=curriculum)
 
 
 def _has_attempts(curriculum: Curriculum) -> bool:
@@ -67,7 +67,7 @@ def train(curriculum_id: int, force: bool = False, spread: bool = True) -> Train
 
 def rebuild_chunk(run_id: int, students: list[int]) -> None:
     """Replay those of the students who are still behind, which is right even if a later run has taken over."""
-    if not (run := TrainingRun.objects.using(sql.alias()).filter(pk=run_id).first()):
+    if not (run := TrainingRun.objects.filter(pk=run_id).first()):
         return
     leases.renew(run)
     with leases.working_on(run):
@@ -84,7 +84,7 @@ def _finish(run: TrainingRun) -> None:
 
 
 def _fit(run: TrainingRun, force: bool) -> None:
-    curriculum = Curriculum.objects.using(sql.alias()).get(pk=run.curriculum_id)
+    curriculum = Curriculum.objects.get(pk=run.curriculum_id)
     # Taken before the log is read, so that whatever arrives during the run counts as new tomorrow.
     seen = fingerprint(curriculum.pk)
     changed = seen != curriculum.fingerprint

@@ -1,14 +1,35 @@
 """Which model version is live: activation, rolling back, pinning and pruning."""
 
+from datetime import timedelta
+from math import ceil
+
 from django.db.models import Exists, F, OuterRef
+from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from kt_plugin import signals
 from kt_plugin.conf import options
 from kt_plugin.engine.storage import DamagedModel
-from kt_plugin.errors import InvalidInput
+from kt_plugin.errors import InvalidInput, TooOften
 from kt_plugin.models import Curriculum, ModelVersion, Student, StudentState, sql
 from kt_plugin.models.versions import load_model
 from kt_plugin.services.states import rebuilding
+
+# A retrain or a roll-back replays every student.
+REQUESTS_AN_HOUR = 12
+HOUR = timedelta(hours=1)
+
+
+def count_request(curriculum: int) -> None:
+    """Count a retrain or a roll-back that a teacher asks for, or raise `TooOften`."""
+    now, record = timezone.now(), Curriculum.objects.filter(pk=curriculum)
+    record.exclude(requests_since__gt=now - HOUR).update(requests_since=now, requests=0)
+    if not record.filter(requests__lt=REQUESTS_AN_HOUR).update(requests=F("requests") + 1):
+        wait = ceil(((record.get().requests_since or now) + HOUR - now).total_seconds())
+        message = _(
+            "This content has been retrained or rolled back %(most)d times within an hour. Try again in %(wait)d min."
+        )
+        raise TooOften(message % {"most": REQUESTS_AN_HOUR, "wait": ceil(wait / 60)}, wait)
 
 
 def activate(version: ModelVersion) -> None:
@@ -18,7 +39,7 @@ def activate(version: ModelVersion) -> None:
 
 
 def _announce(version: ModelVersion) -> None:
-    curriculum = Curriculum.objects.using(sql.alias()).get(pk=version.curriculum_id)
+    curriculum = Curriculum.objects.get(pk=version.curriculum_id)
     signals.model_activated.send_robust(ModelVersion, version=version, curriculum=curriculum)
 
 

@@ -11,8 +11,9 @@ from django.utils.translation import gettext as _
 from kt_plugin.formats.headers import quoted
 from kt_plugin.formats.keys import under_key
 from kt_plugin.formats.report import ERRORS_KEPT
-from kt_plugin.models import Attempt, Import, sql
+from kt_plugin.models import Alias, Attempt, Import, sql
 from kt_plugin.models.log import SCORE
+from kt_plugin.services.attempts import bulk
 from kt_plugin.services.attempts.bulk import on_database_clock
 from kt_plugin.services.states import rebuilding
 from kt_plugin.sources.files import placing
@@ -32,7 +33,7 @@ STORED_COLUMNS = {
     "hints": "COALESCE(hints, -1)",
     "source": "COALESCE(imported_by_id, 0)",
 }
-UNKNOWN = {"time": UNDATED, "attempt_number": 0, "hints": -1}
+UNKNOWN = {"time": UNDATED, **bulk.UNKNOWN}
 EVENTS_AT_ONCE = 5000
 
 
@@ -69,7 +70,7 @@ class Matcher:
         # Each regraded attempt's present mark.
         self.former_marks: dict[int, float] = {}
         self._aliases = placing.former_keys(sheet.course)
-        imports = Import.objects.using(sql.alias()).filter(course=sheet.course.pk, undone_at=None)
+        imports = Import.objects.filter(course=sheet.course.pk, undone_at=None)
         self._same_file = imports.filter(digest=digest).order_by("pk").first()
         runs = self._same_file.overlaps.order_by("first").values_list("first", "last") if self._same_file else []
         self._same_runs = np.array([(0, 0), *runs], np.int64)
@@ -78,7 +79,7 @@ class Matcher:
         self._apart: dict[int, int] = {}
 
     def run(self, progress: Progress) -> None:
-        if not Attempt.objects.using(sql.alias()).filter(course=self.sheet.course.pk).exists():
+        if not Attempt.objects.filter(course=self.sheet.course.pk).exists():
             return
         for students, rows, done in self._chunks():
             self._match(_with_marks(self.sheet.answers(rows)), read_stored(students))
@@ -98,6 +99,9 @@ class Matcher:
             yield chunk, rows[start:end], end / len(rows)
 
     def _match(self, rows: pd.DataFrame, stored: pd.DataFrame) -> None:
+        if self._aliases and not self.sheet.is_quiz:
+            self._by_merges(rows, stored)
+            rows = rows[self.sheet.fate[rows.index] == Fate.NEW]
         for step in (self._by_id, self._by_time, self._by_sequence):
             step(rows, stored)
             stored = stored[~stored.index.isin(self.sheet.twin[rows.index])]
@@ -111,6 +115,18 @@ class Matcher:
         self.sheet.fate[rows.index] = np.where(regraded, Fate.REGRADED, Fate.THERE)
         self.sheet.twin[rows.index] = stored.index
         self.former_marks |= dict(zip(stored.index[regraded].tolist(), stored["score"][regraded].tolist(), strict=True))
+
+    def _by_merges(self, rows: pd.DataFrame, stored: pd.DataFrame) -> None:
+        """What a merge counted once stays so, though the file has it under a dropped id, or under both keys."""
+        rows = rows[rows["student"].isin(list(self._aliases))]
+        dropped = Alias.objects.filter(attempt__student__in=rows["student"].unique().tolist())
+        twins = rows["event_id"].map(dict(dropped.values_list("event_id", "attempt"))).dropna().astype(np.int64)
+        self.sheet.fate[twins.index], self.sheet.twin[twins.index] = Fate.THERE, twins
+        if self.choices.regrade:
+            self._settle(rows.loc[twins.index], stored.loc[twins])
+        rows, same = rows[(rows["time"] != UNDATED) & (rows["event_id"] == "")], ["student", "problem", "time", "mark"]
+        turn = rows.assign(key=self.sheet.student[rows.index]).groupby([*same, "key"]).cumcount()
+        self.sheet.fate[rows.index[rows.assign(turn=turn).duplicated([*same, "turn"])]] = Fate.THERE
 
     def _by_id(self, rows: pd.DataFrame, stored: pd.DataFrame) -> None:
         rows = rows[rows["event_id"] != ""]

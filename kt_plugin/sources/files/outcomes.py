@@ -23,6 +23,7 @@ REASONS = {
     "moved": gettext_lazy("the student moved to another course"),
     "conflict": gettext_lazy("stored with other values"),
     "section": gettext_lazy("in another section"),
+    "managed": gettext_lazy("your learning platform sets the problem's skills"),
     "shared": gettext_lazy("other people's courses use the problem"),
 }
 EXAMPLES_KEPT = 10

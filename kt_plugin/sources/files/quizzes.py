@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.formats.headers import quoted
 from kt_plugin.formats.keys import compose
-from kt_plugin.models import Course, Import, Problem, sql
+from kt_plugin.models import Course, Import, Problem
 from kt_plugin.sources.files.choices import Choices
 from kt_plugin.sources.files.outcomes import Undecided
 
@@ -32,8 +32,8 @@ class WhichQuiz(Undecided):
 
 def questions_by_quiz(course: Course) -> dict[str, set[str]]:
     """The quizzes of the course's curriculum, newest first."""
-    problems = Problem.objects.using(sql.alias()).filter(curriculum=course.curriculum_id)
-    imports = Import.objects.using(sql.alias()).filter(course__curriculum=course.curriculum_id).exclude(quiz="")
+    problems = Problem.objects.filter(curriculum=course.curriculum_id)
+    imports = Import.objects.filter(course__curriculum=course.curriculum_id).exclude(quiz="")
     # Canvas's questions are plain numbers, which a problem of any other log might end in too.
     named = set(imports.values_list("quiz", flat=True))
     quizzes: dict[str, set[str]] = {}
@@ -50,7 +50,7 @@ def questions_by_quiz(course: Course) -> dict[str, set[str]]:
 def check_quiz(course: Course, log: "Log", digest: str, choices: Choices, file_name: str) -> None:
     """Refuse an unnamed export that would double a stored quiz, or merge with another under its file's name."""
     quizzes, name = questions_by_quiz(course), log.quiz or ""
-    imports = Import.objects.using(sql.alias()).filter(course=course.pk, undone_at=None)
+    imports = Import.objects.filter(course=course.pk, undone_at=None)
     same = [name] if imports.filter(digest=digest, quiz=name).exists() else _same_quizzes(course, log, quizzes)
     if name in same:
         return

@@ -1,6 +1,7 @@
 """A log's rows beside the stored students and problems that they name, and what is to become of each row."""
 
 import hashlib
+from collections.abc import Container
 from enum import IntEnum
 
 import numpy as np
@@ -10,7 +11,8 @@ from kt_plugin.formats.logs import Log
 from kt_plugin.models import Course
 from kt_plugin.models.fields import clean_skill_keys
 from kt_plugin.services.attempts.bulk import on_database_clock
-from kt_plugin.services.content import ProblemKey
+from kt_plugin.services.content import ProblemKey, find_problems
+from kt_plugin.services.people import erased
 from kt_plugin.sources.files import placing
 
 UNDATED = np.iinfo(np.int64).min
@@ -49,13 +51,20 @@ class Sheet:
     def _place_students(self) -> None:
         self.student = self.codes("student")
         self.student_keys: list[str] = self.table["student"].cat.categories.tolist()
-        people = placing.find_people(self.course, self.student_keys)
+        self.people = people = placing.find_people(self.course, self.student_keys)
         self.student_ids = np.array([people.ids.get(key, ~n) for n, key in enumerate(self.student_keys)], np.int64)
-        self.fate[np.array([key in people.moved for key in self.student_keys], bool)[self.student]] = Fate.MOVED
+        self.fate[self._rows_of(people.moved)] = Fate.MOVED
         if people.erased:
-            seconds = [people.erased[key].timestamp() if key in people.erased else np.nan for key in self.student_keys]
-            times = self.table["timestamp"].to_numpy("datetime64[us]").view(np.int64)
-            self.fate[times <= (np.array(seconds) * 1e6)[self.student]] = Fate.ERASED
+            rows = self._rows_of(people.erased)
+            theirs, course = self.table.iloc[rows], self.course.lasting_key
+            claims = [
+                erased.Claim((course, key), None if pd.isna(time) else time.timestamp(), event_id)
+                for key, time, event_id in zip(theirs["student"], theirs["timestamp"], theirs["event_id"], strict=True)
+            ]
+            self.fate[rows[erased.were_erased(claims)]] = Fate.ERASED
+
+    def _rows_of(self, keys: Container[str]) -> np.ndarray:
+        return np.flatnonzero(np.array([key in keys for key in self.student_keys], bool)[self.student])
 
     def _place_problems(self) -> None:
         """`offers` has each pairing of a problem with skills that occurs, and `offer` numbers each row's."""
@@ -69,7 +78,7 @@ class Sheet:
         numbers = {problem: n for n, problem in enumerate(dict.fromkeys(problem for problem, _tags in self.offers))}
         self.problem_keys = list(numbers)
         self.problem = np.array([numbers[problem] for problem, _tags in self.offers], np.int32)[self.offer]
-        found = placing.find_problems(self.course, numbers)
+        found = find_problems(self.course.curriculum_id, numbers)
         self.problem_ids = np.array([found.get(problem, ~n) for problem, n in numbers.items()], np.int64)
 
     def codes(self, column: str) -> np.ndarray:

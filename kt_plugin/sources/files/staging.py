@@ -72,11 +72,11 @@ def is_silent(upload: StagedUpload) -> bool:
 
 
 def _as_it_was(upload: StagedUpload) -> QuerySet[StagedUpload]:
-    return StagedUpload.objects.using(sql.alias()).filter(pk=upload.pk, job=upload.job)
+    return StagedUpload.objects.filter(pk=upload.pk, job=upload.job)
 
 
 def run_upload(upload_id: int, job: int, language: str | None) -> None:
-    waiting = StagedUpload.objects.using(sql.alias()).filter(pk=upload_id, job=job)
+    waiting = StagedUpload.objects.filter(pk=upload_id, job=job)
     if not waiting.filter(status=UploadStatus.WAITING).update(status=UploadStatus.RUNNING) or not (
         upload := waiting.first()
     ):
@@ -125,7 +125,7 @@ def _opened(upload: StagedUpload) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as file:
         try:
             for part in list(upload.parts.order_by("pk").values_list("pk", flat=True)):
-                file.write(UploadPart.objects.using(sql.alias()).get(pk=part).content)
+                file.write(UploadPart.objects.get(pk=part).content)
             _as_it_was(upload).only("pk").get()
         except ObjectDoesNotExist:
             raise NotFound(_("The upload is gone.")) from None

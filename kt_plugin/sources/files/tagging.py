@@ -9,8 +9,8 @@ from kt_plugin.errors import Conflict
 from kt_plugin.models import Course, Import, Problem
 from kt_plugin.models.fields import clean_skill_keys
 from kt_plugin.services import content
+from kt_plugin.services.history import Aspect, note, note_existence
 from kt_plugin.sources.files import history
-from kt_plugin.sources.files.history import Aspect
 
 
 def set_tags(record: Import, course: Course, tags: Mapping[int, Iterable[str]]) -> int:
@@ -18,9 +18,9 @@ def set_tags(record: Import, course: Course, tags: Mapping[int, Iterable[str]]) 
     wanted = {problem: clean_skill_keys(list(skills)) for problem, skills in tags.items()}
     current = content.read_tags(wanted)
     skills = content.ensure_skills(course.curriculum_id, {key for keys in wanted.values() for key in keys})
-    history.note_existence(record, Aspect.SKILL, skills.ids.values(), skills.created)
+    note_existence(record, Aspect.SKILL, skills.ids.values(), skills.created)
     changes = {pk: (history.joined(current.get(pk, ())), history.joined(keys)) for pk, keys in wanted.items()}
-    history.note(record, Aspect.TAGS, changes)
+    note(record, Aspect.TAGS, changes)
     return content.set_tags(course.curriculum_id, wanted)
 
 
@@ -41,4 +41,4 @@ def tag_import(record: Import, tags: Mapping[int, Iterable[str]]) -> int:
             raise Conflict(_("This import has been undone already."))
         return set_tags(record, record.course, tags)
 
-    return history.patiently(tag)
+    return history.all_or_nothing(tag)

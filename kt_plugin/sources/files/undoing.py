@@ -18,19 +18,23 @@ from kt_plugin.models import (
     FormerKey,
     Import,
     ImportKind,
+    Listing,
     Overlap,
     Problem,
     Skill,
     Student,
     Verdict,
+    locks,
     sql,
 )
+from kt_plugin.models.attempts import write_marks
+from kt_plugin.models.host import managed
 from kt_plugin.services import content
+from kt_plugin.services.attempts import writing
+from kt_plugin.services.edits import read_texts, write_texts
+from kt_plugin.services.history import Aspect
 from kt_plugin.services.states import rebuilding, store
 from kt_plugin.sources.files import history
-from kt_plugin.sources.files.history import Aspect
-
-ATTEMPTS_AT_ONCE = 10_000
 
 
 class Undoing(NamedTuple):
@@ -66,13 +70,12 @@ def undo(record: Import, *, drop_verdicts: bool = False, may_tag: bool = True) -
         Curriculum.objects.filter(pk=record.course.curriculum_id).update(fingerprint="")
         regraded = _changes(record, Aspect.MARK).filter(attempt__course=record.course_id)
         students = record.attempts.student_ids() | set(regraded.values_list("attempt__student", flat=True))
-        for batch in sql.batches(sorted(students)):
-            store.mark_stale(batch)
+        store.mark_stale(students)
         undoing = preview_undo(record)
         if undoing.verdicts and not drop_verdicts:
             raise VerdictsWouldGo(verdict_warning(undoing.verdicts), "drop_verdicts")
         _take_back_attempts(record)
-        history.write_marks(_marks_to_restore(record, _pass_on(record, Aspect.MARK)))
+        write_marks(_marks_to_restore(record, _pass_on(record, Aspect.MARK)))
         _take_back_students(record)
         _take_back_content(record, may_tag)
         record.changes.all().delete()
@@ -80,7 +83,7 @@ def undo(record: Import, *, drop_verdicts: bool = False, may_tag: bool = True) -
         sql.after_commit(rebuilding.refresh, students)
         return undoing
 
-    undoing = history.patiently(take_back)
+    undoing = history.all_or_nothing(take_back)
     record.refresh_from_db()
     return undoing
 
@@ -115,18 +118,12 @@ def _heirs(record: Import) -> tuple[np.ndarray, np.ndarray]:
 
 def _take_back_attempts(record: Import) -> None:
     ids, heirs = _heirs(record)
-    for heir in np.unique(heirs).tolist():
-        theirs = ids[heirs == heir]
-        for start in range(0, len(theirs), ATTEMPTS_AT_ONCE):
-            listed = sql.id_list(theirs[start : start + ATTEMPTS_AT_ONCE].tolist())
-            if heir:
-                sql.execute(f"UPDATE kt_plugin_attempt SET imported_by_id = {heir} WHERE id IN {listed}")
-                # A mark that the heir changed is now simply the one that it brought.
-                sql.execute(f"DELETE FROM kt_plugin_change WHERE source_id = {heir} AND attempt_id IN {listed}")
-                continue
-            for table in ("errorscore", "flag", "verdict", "change"):
-                sql.execute(f"DELETE FROM kt_plugin_{table} WHERE attempt_id IN {listed}")
-            sql.execute(f"DELETE FROM kt_plugin_attempt WHERE id IN {listed}")
+    writing.remove(ids[heirs == 0].tolist())
+    for heir in np.unique(heirs[heirs > 0]).tolist():
+        for listed in map(sql.id_list, sql.batches(ids[heirs == heir].tolist(), writing.REMOVED_AT_ONCE)):
+            sql.execute(f"UPDATE kt_plugin_attempt SET imported_by_id = {heir} WHERE id IN {listed}")
+            # A mark that the heir changed is now simply the one that it brought.
+            sql.execute(f"DELETE FROM kt_plugin_change WHERE source_id = {heir} AND attempt_id IN {listed}")
 
 
 def _changes(record: Import, aspect: Aspect) -> QuerySet[Change]:
@@ -199,14 +196,23 @@ def _among(records: QuerySet, ids: Iterable[int], act: Callable[[QuerySet], obje
 def _take_back_students(record: Import) -> None:
     students = Student.objects.filter(course=record.course_id)
     names = _pass_on(record, Aspect.NAME)
+    own = students.values_list("pk", "name")
     current = {
-        pk: name for batch in sql.batches(names) for pk, name in students.filter(pk__in=batch).values_list("pk", "name")
+        pk: name
+        for batch in sql.batches(names.keys() - managed("student.name", names))
+        for pk, name in own.filter(pk__in=batch)
     }
-    history.write_texts(Aspect.NAME, _restorable(names, current))
+    write_texts(Student, "name", _restorable(names, current))
     _among(students, _pass_on(record, Aspect.ACTIVE), lambda these: these.update(active=True))
     created = _pass_on(record, Aspect.STUDENT)
+    store.lock(created)
+    locks.lock_rows(Student, created)
     _hand_over(created, _users("student", created))
-    unclaimed = students.filter(~Exists(FormerKey.objects.filter(student=OuterRef("pk"))), user=None)
+    unclaimed = students.filter(
+        ~Exists(FormerKey.objects.filter(student=OuterRef("pk"))),
+        ~Exists(Listing.objects.filter(student=OuterRef("pk"))),
+        user=None,
+    )
     _among(unclaimed, created, QuerySet.delete)
 
 
@@ -217,16 +223,18 @@ def _take_back_content(record: Import, may_tag: bool) -> None:
     created, tags, titles, skills = (
         _pass_on(record, aspect) for aspect in (Aspect.PROBLEM, Aspect.TAGS, Aspect.TITLE, Aspect.SKILL)
     )
+    locks.lock_rows(Problem, created)
     _hand_over(created, _users("problem", created))
-    for changes in (tags, titles):
+    for changes, fact in ((tags, "problem.skills"), (titles, "problem.title")):
         if record.kind == ImportKind.ANSWERS:
             _hand_over(changes, _users("problem", changes, since_only=True))
         ours = {
             pk for batch in sql.batches(changes) for pk in problems.filter(pk__in=batch).values_list("pk", flat=True)
         }
+        ours -= managed(fact, ours)
         for problem in changes.keys() - (ours if may_tag else ours & created.keys()):
             del changes[problem]
-    history.write_texts(Aspect.TITLE, _restorable(titles, history.read_texts(Aspect.TITLE, titles)))
+    write_texts(Problem, "title", _restorable(titles, read_texts(Problem, "title", titles)))
     current = dict.fromkeys(tags, "") | {pk: history.joined(keys) for pk, keys in content.read_tags(tags).items()}
     restored = _restorable(tags, current)
     _clear_tags([pk for pk, text in restored.items() if not text])

@@ -1,36 +1,44 @@
-"""Brings attempts into step with rows of a source. Saves, deletions and the backfill all come through here."""
+"""Brings attempts into step with rows of a source. Saves, deletions and the backfill all come through here.
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from datetime import timedelta
-from functools import lru_cache
+Each attempt is known by its `origin`, and no other attempt is touched.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from hashlib import blake2b
+from itertools import count
 from typing import Any, NamedTuple
 
-from django.db import IntegrityError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 
-from kt_plugin import limits
-from kt_plugin.errors import InvalidInput
-from kt_plugin.models import sql
-from kt_plugin.models.attempts import clean_mark
-from kt_plugin.models.fields import clean_count, clean_key, clean_number, clean_skill_keys, clean_time
-from kt_plugin.services.content import ProblemKey
-from kt_plugin.sources.orm import mirroring as attempts
+from kt_plugin.models import Alias, Attempt, sql
+from kt_plugin.models.attempts import write_marks
+from kt_plugin.models.fields import clean_key, clean_skill_keys
+from kt_plugin.services import courses
+from kt_plugin.services.attempts import placing, writing
+from kt_plugin.services.attempts.answer import Answer, Placed
+from kt_plugin.services.states import store
+from kt_plugin.sources.orm import identity
 from kt_plugin.sources.orm import rows as host
 from kt_plugin.sources.orm.mappings import HostMapping
-from kt_plugin.sources.orm.mirroring import HostAnswer
 from kt_plugin.sources.orm.rows import Entries, Scope, Tally
 
-TRIES = 4
+
+class Stored(NamedTuple):
+    attempt: int
+    course: int
+    student: int
+    digest: int
+    # A merge dropped the row's own attempt, as the twin of this one.
+    is_alias: bool
 
 
 class Differences(NamedTuple):
-    new: list[HostAnswer]
-    changed: list[HostAnswer]
-    # Origins of the attempts whose row is there, but is no longer a graded answer.
+    answers: list[Answer]
+    # By origin: those that are stored, and those whose row is gone or is no longer a graded answer.
+    stored: dict[str, Stored]
     withdrawn: list[str]
-    seen: Collection[str]
     tally: Tally
 
 
@@ -51,7 +59,7 @@ def row_of(origin: str) -> str:
 
 
 @contextmanager
-def writing(scope: Scope) -> Iterator[None]:
+def trial(scope: Scope) -> Iterator[None]:
     """A dry run does the work and rolls it back, so that its counts are those of a real one."""
     with sql.writing():
         yield
@@ -61,61 +69,98 @@ def writing(scope: Scope) -> Iterator[None]:
 
 def load(source: HostMapping, rows: QuerySet[Any], scope: Scope) -> Synced:
     """Add and change attempts as history, and remove none. Rows that are in step cost no lock and no write."""
+    tries = count()
 
-    def attempt(wary: bool) -> Synced:
-        found = _compare(source, rows, scope)
-        students: set[int] = set()
-        if found.new or found.changed:
-            with writing(scope):
-                changed = _compare_locked(source, [row_of(each.origin) for each in found.changed], scope).changed
-                to_add, to_change = (_place(each, wary, past=True) for each in (found.new, changed))
-                if not scope.dry_run:
-                    students = attempts.change(to_change) | attempts.add_past(to_add)
-            found.tally.added, found.tally.changed = len(to_add), len(to_change)
-        return Synced(found.tally, students, [row_of(each) for each in found.withdrawn])
+    def store_differences() -> set[int]:
+        with trial(scope):
+            return _store(source, found, scope, next(tries) > 0, None)
 
-    return _patiently(attempt)
+    found = _compare(source, rows, scope)
+    students = sql.retrying(store_differences) if found.answers else set()
+    return Synced(found.tally, set() if scope.dry_run else students, [row_of(each) for each in found.withdrawn])
 
 
 def follow(source: HostMapping, keys: list[str], just_made: Collection[str] = ()) -> Synced:
     """Add, change and remove the attempts of these rows, which may be gone. What is added counts as live."""
+    tries = count()
 
-    def attempt(wary: bool) -> Synced:
-        with sql.writing():
-            found = _compare_locked(source, keys, Scope(), {origin(source, key) for key in just_made})
-            to_add, to_change = (_place(each, wary, past=False) for each in (found.new, found.changed))
-            attempts.add_live(to_add)
-            students = attempts.change(to_change) | attempts.remove(found.withdrawn)
-        found.tally.added, found.tally.changed, found.tally.removed = len(to_add), len(to_change), len(found.withdrawn)
-        return Synced(found.tally, students, [])
+    def store_differences() -> Synced:
+        found = _compare_rows(source, keys, Scope(), just_made)
+        return Synced(found.tally, _store(source, found, Scope(), next(tries) > 0, just_made), [])
 
-    return _patiently(attempt)
+    return sql.retrying(store_differences)
 
 
-def _patiently(attempt: Callable[[bool], Synced]) -> Synced:
-    """Another process may store the same answer first, or an import may have. The next try looks for both."""
-    for number in range(TRIES - 1):
-        try:
-            return attempt(number > 0)
-        except (IntegrityError, OperationalError):
-            continue
-    return attempt(True)
+def _store(
+    source: HostMapping, found: Differences, scope: Scope, retried: bool, just_made: Collection[str] | None
+) -> set[int]:
+    """`just_made` is None for history. A first try may have clashed with another process, or with an import."""
+    past, answers, stored = just_made is None, found.answers, found.stored
+    withdrawn = [] if past else found.withdrawn
+    if again := [*withdrawn, *(each.origin or "" for each in answers if retried or each.origin in stored)]:
+        # The host is read again under the lock, so the last of two writers writes the latest values.
+        courses.lock_courses(stored[each].course for each in again if each in stored)
+        latest, again_set = _compare_rows(source, [*map(row_of, again)], scope, just_made or ()), set(again)
+        answers = [each for each in answers if each.origin not in again_set] + latest.answers
+        stored, withdrawn = latest.stored, [] if past else latest.withdrawn
+    with identity.claiming({each.course for each in answers} if past else _unsettled(answers)):
+        placed = [each for each in placing.place(answers, past=past) if isinstance(each, Placed)] if answers else []
+    known = [(stored[each.answer.origin], each) for each in placed if each.answer.origin in stored]
+    new = [each for each in placed if each.answer.origin not in stored]
+    if retried:
+        events = [(each.course_id, each.answer.event_id) for each in new]
+        taken = set(sql.rows_for_pairs(Attempt.objects.all(), "course", "event_id", events))
+        new = [each for each, event in zip(new, events, strict=True) if event not in taken]
+    found.tally.added, found.tally.changed, found.tally.removed = len(new), len(known), len(withdrawn)
+    if scope.dry_run:
+        return set()
+    students = writing.change({was.attempt: each for was, each in known if not was.is_alias})
+    students |= writing.remove([stored[each].attempt for each in withdrawn if not stored[each].is_alias])
+    students |= _follow_aliases([pair for pair in known if pair[0].is_alias])
+    if past:
+        return students | writing.add_past(new)
+    writing.add_live([each.answer.as_attempt(**each.ids) for each in new])
+    return students
 
 
-def _place(answers: list[HostAnswer], wary: bool, *, past: bool) -> list[attempts.Placed]:
-    placed = attempts.place(answers, past=past) if answers else []
-    return attempts.without_imported(placed) if wary else placed
+def _unsettled(answers: list[Answer]) -> set[str]:
+    """A live answer does not ask the host whose course it is, if that is known."""
+    keys = {each.course for each in answers}
+    return keys - {key for key, course in courses.find_courses(keys).items() if course.origin}
 
 
-def _compare_locked(source: HostMapping, keys: list[str], scope: Scope, just_made: Collection[str] = ()) -> Differences:
-    """The host is read after the attempts are locked, so the last of two writers writes the latest values."""
-    whole = Differences([], [], [], (), Tally())
+def _follow_aliases(changed: list[tuple[Stored, Placed]]) -> set[int]:
+    """The twin takes a new mark. A row that is now another student's is no twin, and the next backfill adds it."""
+    students = {was.student for was, _each in changed}
+    store.mark_stale(students)
+    for was, (answer, _course, student, *_rest) in changed:
+        alias = Alias.objects.filter(origin=answer.origin)
+        if student == was.student:
+            alias.update(origin_digest=answer.origin_digest)
+            write_marks({was.attempt: answer.score or float(answer.correct)})
+        else:
+            alias.delete()
+    return students
+
+
+def _stored(origins: Iterable[str]) -> dict[str, Stored]:
+    found: dict[str, Stored] = {}
+    for batch in sql.batches(origins):
+        wanted = f"origin IN ({','.join(['%s'] * len(batch))})"
+        query = f"""SELECT origin, id, course_id, student_id, origin_digest, 0 FROM kt_plugin_attempt WHERE {wanted}
+            UNION ALL SELECT x.origin, a.id, a.course_id, a.student_id, x.origin_digest, 1
+            FROM kt_plugin_alias x JOIN kt_plugin_attempt a ON a.id = x.attempt_id WHERE x.{wanted}"""
+        found |= {row[0]: Stored(*row[1:]) for row in sql.fetch(query, batch * 2)}
+    return found
+
+
+def _compare_rows(source: HostMapping, keys: list[str], scope: Scope, just_made: Collection[str]) -> Differences:
+    whole = Differences([], {}, [], Tally())
     for batch in sql.batches(keys):
-        stored = attempts.digests((origin(source, key) for key in batch), lock=True)
-        found = _compare(source, source.rows().filter(pk__in=batch), scope, stored, just_made)
-        whole.new.extend(found.new)
-        whole.changed.extend(found.changed)
-        whole.withdrawn.extend([*found.withdrawn, *(stored.keys() - found.seen)])
+        found = _compare(source, source.rows().filter(pk__in=batch), scope, batch, just_made)
+        whole.answers.extend(found.answers)
+        whole.stored.update(found.stored)
+        whole.withdrawn.extend(found.withdrawn)
         whole.tally.add(found.tally)
     return whole
 
@@ -124,28 +169,39 @@ def _compare(
     source: HostMapping,
     rows: QuerySet[Any],
     scope: Scope,
-    stored: dict[str, int] | None = None,
+    expected: Collection[str] = (),
     just_made: Collection[str] = (),
 ) -> Differences:
-    read = {origin(source, key): entries for key, entries in host.read(source, rows).items()}
-    stored = attempts.digests(read) if stored is None else stored
-    tally, differing, withdrawn = Tally(rows=len(read)), [], []
-    for known_as, entries in read.items():
+    """Those of the `expected` rows that are missing are withdrawn."""
+    read = host.read(source, rows)
+    stored = _stored(origin(source, key) for key in {*read, *expected})
+    keys = {str(entries[0]["course"]) for entries in read.values() if not isinstance(entries, Exception)}
+    if not expected:
+        # A backfill also finds a key that changed with no signal.
+        with trial(scope) if scope.dry_run else nullcontext():
+            identity.settle({key for key in keys if scope.covers(key)})
+    known = courses.find_courses(keys)
+    renamed = {key: course.hashed_key for key, course in known.items() if course.hashed_key}
+    tally, differing = Tally(rows=len(read)), []
+    withdrawn = [known_as for key in expected if key not in read and (known_as := origin(source, key)) in stored]
+    for key, entries in read.items():
+        was = stored.get(known_as := origin(source, key))
         try:
             if isinstance(entries, Exception):
                 raise entries
             values = _merged(entries)
             if not _is_graded_answer(values):
-                withdrawn += [known_as] * (known_as in stored)
-            elif (digest := _digest(values)) != stored.get(known_as):
-                answer = _checked(known_as, digest, values)
-                if scope.covers(answer.person[0]) and _is_since(answer, scope):
+                withdrawn += [known_as] * bool(was)
+            elif (digest := _digest(values, renamed)) != (was and was.digest):
+                answer = Answer.of(_translated(values), live=key in just_made, origin=known_as, digest=digest)
+                if scope.covers(answer.course) and _is_since(answer, scope):
                     differing.append(answer)
         except Exception as error:
-            tally.fail(row_of(known_as), error)
-    differing = attempts.without_erased(differing, just_made) if differing else []
-    new = [answer for answer in differing if answer.origin not in stored]
-    return Differences(new, [answer for answer in differing if answer.origin in stored], withdrawn, read.keys(), tally)
+            tally.fail(key, error)
+    erased = placing.were_erased(differing, known) if differing else []
+    return Differences(
+        [each for each, gone in zip(differing, erased, strict=True) if not gone], stored, withdrawn, tally
+    )
 
 
 def _merged(entries: Entries) -> dict[str, Any]:
@@ -160,28 +216,18 @@ def _is_graded_answer(values: dict[str, Any]) -> bool:
     return graded and values["course"] not in (None, "") and values["student"] not in (None, "")
 
 
-def _is_since(answer: HostAnswer, scope: Scope) -> bool:
-    return scope.since is None or (answer.timestamp is not None and answer.timestamp >= scope.since)
+def _is_since(answer: Answer, scope: Scope) -> bool:
+    time = answer.details["timestamp"]
+    return scope.since is None or (time is not None and time >= scope.since)
 
 
-def _digest(values: dict[str, Any]) -> int:
-    """Tells whether the host's row has changed. A new name, or a problem's new skills, change no answer."""
+def _digest(values: dict[str, Any], renamed: dict[str, str]) -> int:
+    """Tells whether the host's row has changed. A new name, course key or tag changes no answer."""
     about_others = ("student_name",) if values.get("problem") in (None, "") else ("student_name", "skills")
+    if renamed and str(values["course"]) in renamed:
+        values = values | {"course": renamed[str(values["course"])]}
     facts = [value for key, value in values.items() if key not in about_others]
     return int.from_bytes(blake2b(repr(facts).encode(), digest_size=8).digest(), signed=True)
-
-
-@lru_cache(maxsize=20_000, typed=True)
-def _course(key: Any) -> str:
-    return clean_key(key, "course")
-
-
-@lru_cache(maxsize=20_000, typed=True)
-def _problem(key: Any, *given: Any) -> tuple[ProblemKey, tuple[str, ...]]:
-    skills = skill_keys(given)
-    if key in (None, "") and not skills:
-        raise InvalidInput("It has neither a problem nor a skill.")
-    return ProblemKey.of(None if key in (None, "") else clean_key(key, "problem"), skills), skills
 
 
 def skill_keys(given: Collection[Any]) -> tuple[str, ...]:
@@ -189,19 +235,6 @@ def skill_keys(given: Collection[Any]) -> tuple[str, ...]:
     return clean_skill_keys([key for each in given for key in clean_skill_keys(clean_key(each, "skills"))])
 
 
-def _checked(known_as: str, digest: int, values: dict[str, Any]) -> HostAnswer:
-    time, duration, number, hints = map(values.get, ("timestamp", "duration", "attempt_number", "hints"))
-    if isinstance(duration, timedelta):
-        duration = duration.total_seconds()
-    return HostAnswer(
-        known_as,
-        digest,
-        (_course(values["course"]), host.person(values["student"])),
-        host.title(values.get("student_name"), "student_name"),
-        *_problem(values.get("problem"), *values.get("skills", ())),
-        *clean_mark(values.get("correct"), values.get("score")),
-        None if time is None else clean_time(time),
-        None if duration is None else clean_number(duration, "duration", -limits.MAX_DURATION, limits.MAX_DURATION),
-        None if number is None else clean_count(number, "attempt_number", 1),
-        None if hints is None else clean_count(hints, "hints", 0),
-    )
+def _translated(values: dict[str, Any]) -> dict[str, Any]:
+    skills = skill_keys(values["skills"]) if values.get("skills") else None
+    return values | {"student_name": host.title(values.get("student_name"), "student_name"), "skills": skills}

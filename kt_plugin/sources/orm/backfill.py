@@ -13,6 +13,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Max, QuerySet
 
 from kt_plugin.models import Attempt, Student, sql
+from kt_plugin.models.routing import on_primary
 from kt_plugin.services import workers
 from kt_plugin.services.states import rebuilding
 from kt_plugin.sources.orm import answers, lists
@@ -39,12 +40,13 @@ class Bookmark:
     newest_attempt: int | None = None
     searched: int = 0
     # Keys of the rows whose attempts are to go, and their number, which goes on counting past MOST_REMOVALS.
-    doomed: list[str] = field(default_factory=list)
+    to_remove: list[str] = field(default_factory=list)
     removals: int = 0
     tally: Tally = field(default_factory=Tally)
     done: bool = False
 
 
+@on_primary()
 def step(mapping: HostMapping, at: Bookmark, scope: Scope) -> None:
     if mapping.kind != "SOURCES":
         at.tally, at.done = lists.reconcile(mapping, scope), True
@@ -65,7 +67,7 @@ def run(mapping: HostMapping, scope: Scope, progress: Callable[[int], object] = 
 
 def students_to_replay() -> list[int]:
     """Those of a killed run are among them."""
-    return list(Student.objects.using(sql.alias()).filter(state__stale=True).values_list("pk", flat=True))
+    return list(Student.objects.filter(state__stale=True).values_list("pk", flat=True))
 
 
 def _rows_in(source: HostMapping, scope: Scope) -> QuerySet[Any]:
@@ -83,19 +85,19 @@ def _rows_in(source: HostMapping, scope: Scope) -> QuerySet[Any]:
 
 def _load(source: HostMapping, at: Bookmark, scope: Scope) -> None:
     if at.newest_attempt is None:
-        at.newest_attempt = Attempt.objects.using(sql.alias()).aggregate(pk=Max("pk"))["pk"] or 0
+        at.newest_attempt = Attempt.objects.aggregate(pk=Max("pk"))["pk"] or 0
     chunk, at.last_row = host.next_chunk(_rows_in(source, scope), at.last_row)
     loaded = answers.load(source, chunk, scope)
     at.tally.add(loaded.tally)
     for batch in sql.batches(answers.origin(source, key) for key in loaded.withdrawn):
         in_scope = _attempts_in(scope).filter(origin__in=batch).values_list("origin", flat=True)
-        _doom(source, at, scope, [answers.row_of(origin) for origin in in_scope])
+        _note_removals(source, at, scope, [answers.row_of(origin) for origin in in_scope])
     at.searching = at.last_row is None
 
 
 def _attempts_in(scope: Scope) -> QuerySet[Attempt]:
     limits = {"course__key": scope.course, "timestamp__gte": scope.since}
-    return Attempt.objects.using(sql.alias()).filter(**{name: value for name, value in limits.items() if value})
+    return Attempt.objects.filter(**{name: value for name, value in limits.items() if value})
 
 
 def _search(source: HostMapping, at: Bookmark, scope: Scope) -> None:
@@ -104,7 +106,7 @@ def _search(source: HostMapping, at: Bookmark, scope: Scope) -> None:
     chunk = list(ours.values_list("pk", "origin")[: host.CHUNK])
     for keys in sql.batches(answers.row_of(origin) for _pk, origin in chunk):
         there = set(map(str, source.rows().filter(pk__in=keys).values_list("pk", flat=True)))
-        _doom(source, at, scope, [key for key in keys if key not in there])
+        _note_removals(source, at, scope, [key for key in keys if key not in there])
     at.searched += len(chunk)
     if len(chunk) == host.CHUNK:
         at.last_attempt = chunk[-1][0]
@@ -112,16 +114,16 @@ def _search(source: HostMapping, at: Bookmark, scope: Scope) -> None:
     if at.removals > MOST_REMOVALS or host.looks_like_a_fault(at.removals, at.searched):
         at.tally.held = at.removals
     else:
-        _remove(source, at, scope, at.doomed)
+        _remove(source, at, scope, at.to_remove)
     at.done = True
 
 
-def _doom(source: HostMapping, at: Bookmark, scope: Scope, keys: list[str]) -> None:
+def _note_removals(source: HostMapping, at: Bookmark, scope: Scope, keys: list[str]) -> None:
     if scope.allow_removals:
         _remove(source, at, scope, keys)
     else:
         at.removals += len(keys)
-        at.doomed += keys[: MOST_REMOVALS - len(at.doomed)]
+        at.to_remove += keys[: MOST_REMOVALS - len(at.to_remove)]
 
 
 def _remove(source: HostMapping, at: Bookmark, scope: Scope, keys: list[str]) -> None:

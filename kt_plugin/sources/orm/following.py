@@ -19,6 +19,7 @@ from django.db.models import Q
 from django.db.models.signals import m2m_changed, post_delete, post_save
 
 from kt_plugin.models import sql
+from kt_plugin.models.routing import on_primary
 from kt_plugin.sources.orm import paths
 from kt_plugin.sources.orm.mappings import KINDS, HostMapping, configuration
 
@@ -46,6 +47,8 @@ def connect() -> None:
     # A fault in the setting is for the system checks to report.
     for mapping in configuration().mappings:
         _connected.extend(_receivers(mapping))
+    for column in configuration().key_columns:
+        _connected.extend((post_save, partial(_key_saved, column), sender) for sender in _senders(column.model))
     for signal, receiver, sender in _connected:
         signal.connect(receiver, sender)
 
@@ -53,6 +56,7 @@ def connect() -> None:
 def _setting_changed(setting: str, **kwargs: Any) -> None:
     if setting == "KT_PLUGIN":
         _touched.clear()
+        configuration.cache_clear()
         connect()
 
 
@@ -101,6 +105,17 @@ def _row_touched(mapping: HostMapping, instance: Any, using: str, **kwargs: Any)
         _note(mapping, using, [getattr(instance, mapping.model._meta.pk.attname)], kwargs.get("created", False))
 
 
+def _key_saved(column: Any, instance: Any, using: str, **kwargs: Any) -> None:
+    def follow_key() -> None:
+        from kt_plugin.sources.orm.identity import settle
+
+        with on_primary():
+            settle([str(getattr(instance, column.attname))])
+
+    if not kwargs.get("raw") and column.name in (kwargs.get("update_fields") or [column.name]):
+        transaction.on_commit(follow_key, using, robust=True)
+
+
 def _link_touched(
     mapping: HostMapping, first: bool, instance: Any, action: str, model: Any, pk_set: Any, using: str, **kwargs: Any
 ) -> None:
@@ -140,6 +155,7 @@ def _catch_up(using: str) -> None:
             logger.exception("Could not follow a change to %s. The next backfill will.", mapping)
 
 
+@on_primary()
 def _follow(mapping: HostMapping, touched: Touched) -> None:
     # These load numpy.
     from kt_plugin.services.states.rebuilding import refresh

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from kt_plugin.errors import Conflict
 from kt_plugin.models import Course, Listing, Student, sql
 from kt_plugin.models.host import Account
-from kt_plugin.services.people import students
-from kt_plugin.sources.orm import people
-from kt_plugin.sources.orm.describing import set_text
-from kt_plugin.sources.orm.keys import ensure_courses, rows_for_pairs
-from kt_plugin.sources.orm.people import Person
+from kt_plugin.models.sql import rows_for_pairs
+from kt_plugin.services.courses import ensure_courses, find_courses, lock_courses
+from kt_plugin.services.people import erased, finding, students
+from kt_plugin.services.people.finding import Who
+from kt_plugin.sources.orm.describing import Fact, set_texts
 
 
 class Listed(NamedTuple):
@@ -30,14 +30,15 @@ class HostInstructor(NamedTuple):
 
 class HostStudent(NamedTuple):
     row: str
-    person: Person
+    course: str
+    who: Who
     name: str
     user: Account | None
 
 
 def stored(mapping: str, rows: Collection[str] | None, course: str | None) -> dict[int, Listed]:
     """The mapping's listings by id: all, or those of these rows, or of this course."""
-    listings = Listing.objects.using(sql.alias()).filter(mapping=mapping)
+    listings = Listing.objects.filter(mapping=mapping)
     if course is not None:
         listings = listings.filter(course__key=course)
     parts = [listings] if rows is None else [listings.filter(row__in=batch) for batch in sql.batches(rows)]
@@ -58,8 +59,8 @@ def _forget(ids: Iterable[int]) -> None:
 def list_instructors(mapping: str, entries: Sequence[HostInstructor], known: Collection[Listed]) -> set[Listed]:
     """Give access to those who lack it, and return the entries as listings."""
     courses = ensure_courses(each.course for each in entries)
-    users = people.existing_users(each.user for each in entries)
-    wanted = {Listed(row, courses[course].course, user.pk) for row, course, user in entries if user in users}
+    users = finding.existing_users(each.user for each in entries)
+    wanted = {Listed(row, courses[course].pk, user.pk) for row, course, user in entries if user in users}
     _remember(mapping, wanted.difference(known))
     # Read again, so that access which was taken away since the host was read is not given back.
     listed = stored(mapping, {each.row for each in wanted}, None).values()
@@ -86,22 +87,44 @@ class Enrolled(NamedTuple):
     refusals: dict[str, Conflict]
 
 
-def list_students(mapping: str, entries: Sequence[HostStudent], known: Collection[Listed], *, link: bool) -> Enrolled:
-    """Enrol and name the students. One who is newly listed becomes active; an erased one is not brought back."""
-    names = {each.person: each.name for each in entries}
-    courses = ensure_courses(course for course, _who in names)
-    places = people.find(names, courses)
-    newcomers = names.keys() - places.keys()
-    newcomers -= people.erasures(newcomers).keys()
-    accounts = {each.person: (each.person[0], each.user) for each in entries if each.user and each.person in newcomers}
-    erased = people.erasures(accounts.values())
-    places |= people.enrol({each: names[each] for each in newcomers if accounts.get(each) not in erased}, courses)
-    placed = [(each, places[each.person].student) for each in entries if each.person in places]
-    wanted = {Listed(each.row, courses[each.person[0]].course, student=student) for each, student in placed}
+def rows_of_same_students(mapping: str, entries: Sequence[HostStudent]) -> set[str]:
+    """After a merge several rows name one student, and only all of them together say whose account that is."""
+    courses = find_courses(each.course for each in entries)
+    places = finding.find((courses[each.course].pk, each.who) for each in entries if each.course in courses)
+    listings = Listing.objects.filter(mapping=mapping).values_list("row", flat=True)
+    return {
+        row for batch in sql.batches(at.student for at in places.values()) for row in listings.filter(student__in=batch)
+    }
+
+
+def _place(entries: Sequence[HostStudent], courses: dict[str, Course]) -> list[tuple[HostStudent, int]]:
+    """Each entry with its student, who is enrolled if new. An erased one is not brought back."""
+    people = {each: (courses[each.course].pk, each.who) for each in entries}
+    places = finding.find(people.values())
+    if newcomers := [each for each in entries if people[each] not in places]:
+        lock_courses(people[each][0] for each in newcomers)
+        places |= finding.find(people[each] for each in newcomers)
+        names = {
+            each: {(courses[each.course].lasting_key, finding.key_of(who)) for who in (each.who, each.user) if who}
+            for each in newcomers
+        }
+        gone = erased.erased_at(name for theirs in names.values() for name in theirs)
+        new = (each for each in newcomers if people[each] not in places and names[each].isdisjoint(gone))
+        places |= finding.enrol({people[each]: each.name for each in new})
+    return [(each, places[people[each]].student) for each in entries if people[each] in places]
+
+
+def list_students(
+    mapping: str, entries: Sequence[HostStudent], known: Collection[Listed], facts: set[Fact], *, link: bool
+) -> Enrolled:
+    """Enrol and name the students. One who is newly listed becomes active."""
+    courses = ensure_courses(each.course for each in entries)
+    placed = _place(entries, courses)
+    wanted = {Listed(each.row, courses[each.course].pk, student=student) for each, student in placed}
     new = wanted.difference(known)
     _remember(mapping, new)
     _set_active({each.student for each in new}, True)
-    changed = set_text(Student, "name", {student: each.name for each, student in placed})
+    changed = set_texts(Student, "name", ((each.row, student, each.name) for each, student in placed), facts)
     refusals = {}
     for each, student in _to_relink(placed) if link else ():
         try:
@@ -115,7 +138,7 @@ def list_students(mapping: str, entries: Sequence[HostStudent], known: Collectio
 
 
 def _to_relink(placed: Sequence[tuple[HostStudent, int]]) -> list[tuple[HostStudent, int]]:
-    links = Student.objects.using(sql.alias()).values_list("pk", "user__pk")
+    links = Student.objects.values_list("pk", "user__pk")
     now = {pk: user for batch in sql.batches(pk for _each, pk in placed) for pk, user in links.filter(pk__in=batch)}
     # After a merge, several rows name one student. One with no account, or another, does not undo the link.
     in_step = {student for each, student in placed if each.user and each.user.pk == now[student]}
@@ -127,7 +150,7 @@ def unlist_students(ended: dict[int, Listed], mappings: Collection[str]) -> None
     """Make inactive those whom no row of these mappings lists any more. Their history stays."""
     _forget(ended)
     left = {each.student for each in ended.values()}
-    others = Listing.objects.using(sql.alias()).filter(mapping__in=mappings).values_list("student", flat=True)
+    others = Listing.objects.filter(mapping__in=mappings).values_list("student", flat=True)
     _set_active(left - {pk for batch in sql.batches(left) for pk in others.filter(student__in=batch)}, False)
 
 

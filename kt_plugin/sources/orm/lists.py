@@ -5,12 +5,13 @@ from itertools import product
 from typing import Any, TypeVar
 
 from kt_plugin.errors import InvalidInput
-from kt_plugin.models import Course, sql
+from kt_plugin.models import Course, HostFact, sql
 from kt_plugin.models.fields import clean_key
 from kt_plugin.models.host import Account
-from kt_plugin.sources.orm import describing, listings
+from kt_plugin.services.people.finding import clean_who
+from kt_plugin.sources.orm import describing, identity, listings
 from kt_plugin.sources.orm import rows as host
-from kt_plugin.sources.orm.answers import skill_keys, writing
+from kt_plugin.sources.orm.answers import skill_keys, trial
 from kt_plugin.sources.orm.describing import HostCourse, HostProblem
 from kt_plugin.sources.orm.listings import HostInstructor, HostStudent, Listed
 from kt_plugin.sources.orm.mappings import HostMapping, configuration
@@ -26,6 +27,8 @@ def reconcile(mapping: HostMapping, scope: Scope, keys: Collection[str] | None =
     {"COURSES": _courses, "PROBLEMS": _problems, "INSTRUCTORS": _instructors, "ROSTER": _roster}[mapping.kind](
         reading, scope
     )
+    if not scope.dry_run and mapping.kind != "INSTRUCTORS":
+        reading.keep_facts(scope)
     return reading.tally
 
 
@@ -36,6 +39,7 @@ class _Reading:
         self.mapping, self.keys = mapping, keys
         self.tally = Tally()
         self.failed: set[str] = set()
+        self.facts: set[describing.Fact] = set()
 
     def chunks(self) -> Iterator[Any]:
         if self.keys is not None:
@@ -67,6 +71,13 @@ class _Reading:
     def ended(self, known: dict[int, Listed], wanted: set[Listed]) -> dict[int, Listed]:
         return {pk: each for pk, each in known.items() if each not in wanted and each.row not in self.failed}
 
+    def keep_facts(self, scope: Scope) -> None:
+        rows = {row for row, *_fact in self.facts} if scope.course else self.keys
+        describing.keep_facts(str(self.mapping), self.facts, rows, self.failed)
+        if rows is None:
+            of_kind = HostFact.objects.filter(mapping__startswith=self.mapping.kind)
+            of_kind.exclude(mapping__in=self.siblings()).delete()
+
     def siblings(self) -> list[str]:
         return [str(each) for each in configuration().mappings if each.kind == self.mapping.kind]
 
@@ -85,7 +96,7 @@ def _host_courses(row: str, entries: Entries) -> Iterator[HostCourse]:
     entry = entries[0]
     title, shared_title = (host.title(entry.get(name), name) for name in ("title", "curriculum_title"))
     for key in _keys(entry, "course"):
-        yield HostCourse(key, title, next(iter(_keys(entry, "curriculum")), None), shared_title)
+        yield HostCourse(row, key, title, next(iter(_keys(entry, "curriculum")), None), shared_title)
 
 
 def _host_problems(row: str, entries: Entries) -> Iterator[HostProblem]:
@@ -97,7 +108,7 @@ def _host_problems(row: str, entries: Entries) -> Iterator[HostProblem]:
     homes: set[tuple[Any, Any]] = {(None, key) for entry in entries for key in _keys(entry, "curriculum")}
     homes = homes or {(key, None) for entry in entries for key in _keys(entry, "course")}
     for (course, curriculum), key in product(homes, _keys(entries[0], "problem")):
-        yield HostProblem(course, curriculum, key, host.title(entries[0].get("title"), "title"), skills)
+        yield HostProblem(row, course, curriculum, key, host.title(entries[0].get("title"), "title"), skills)
 
 
 def _host_instructors(row: str, entries: Entries) -> Iterator[HostInstructor]:
@@ -111,20 +122,21 @@ def _host_students(row: str, entries: Entries) -> Iterator[HostStudent]:
         name = host.title(entry.get("student_name"), "student_name")
         for course, student in product(_keys(entry, "course"), host.several(entry["student"])):
             user = student if isinstance(student, Account) else entry.get("user")
-            yield HostStudent(row, (course, host.person(student)), name, None if user is None else _account(user))
+            yield HostStudent(row, course, clean_who(student), name, None if user is None else _account(user))
 
 
 def _courses(reading: _Reading, scope: Scope) -> None:
     for batch in reading.batches(_host_courses, lambda each: scope.covers(each.key)):
-        with writing(scope):
-            reading.count(*describing.describe_courses(batch))
+        owners = identity.row_owners(reading.mapping, ((each.row, each.key) for each in batch))
+        with trial(scope), identity.claiming(owners, owners):
+            reading.count(*describing.describe_courses(batch, reading.facts))
 
 
 def _problems(reading: _Reading, scope: Scope) -> None:
     curricula = set(Course.objects.filter(key=scope.course).values_list("curriculum__key", flat=True))
     for batch in reading.batches(_host_problems, lambda p: scope.covers(p.course) or p.curriculum in curricula):
-        with writing(scope):
-            reading.count(*describing.describe_problems(batch))
+        with trial(scope), identity.claiming(each.course for each in batch if each.course):
+            reading.count(*describing.describe_problems(batch, reading.facts))
 
 
 def _instructors(reading: _Reading, scope: Scope) -> None:
@@ -133,21 +145,24 @@ def _instructors(reading: _Reading, scope: Scope) -> None:
     known = listings.stored(name, reading.keys, scope.course)
     before, wanted = set(known.values()), set()
     for batch in reading.batches(_host_instructors, lambda each: scope.covers(each.course)):
-        with writing(scope):
+        with trial(scope), identity.claiming(each.course for each in batch):
             wanted |= listings.list_instructors(name, batch, before)
     if ended := reading.ended(known, wanted):
-        with writing(scope):
+        with trial(scope):
             listings.unlist_instructors(ended, reading.siblings())
     reading.tally.add(Tally(added=len(wanted - before), removed=len(ended)))
 
 
 def _roster(reading: _Reading, scope: Scope) -> None:
-    name = str(reading.mapping)
+    name, link = str(reading.mapping), "user" in reading.mapping.values
+    if link and reading.keys is not None:
+        saved = _Reading(reading.mapping, reading.keys).batches(_host_students, bool)
+        reading.keys = {*reading.keys, *(row for batch in saved for row in listings.rows_of_same_students(name, batch))}
     known = listings.stored(name, reading.keys, scope.course)
     before, wanted = set(known.values()), set()
-    for batch in reading.batches(_host_students, lambda each: scope.covers(each.person[0])):
-        with writing(scope):
-            enrolled = listings.list_students(name, batch, before, link="user" in reading.mapping.values)
+    for batch in reading.batches(_host_students, lambda each: scope.covers(each.course)):
+        with trial(scope), identity.claiming(each.course for each in batch):
+            enrolled = listings.list_students(name, batch, before, reading.facts, link=link)
         wanted |= enrolled.listings
         reading.count(len(enrolled.listings - before), len(enrolled.changed))
         for row, refusal in enrolled.refusals.items():
@@ -158,6 +173,6 @@ def _roster(reading: _Reading, scope: Scope) -> None:
     if unannounced and host.looks_like_a_fault(len(leaving), len({each.student for each in before})):
         reading.tally.held = len(ended)
     elif ended:
-        with writing(scope):
+        with trial(scope):
             listings.unlist_students(ended, reading.siblings())
         reading.tally.removed = len(ended)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, NamedTuple
 
 from django.apps import apps
@@ -79,7 +80,17 @@ class Configuration(NamedTuple):
     # Why each of the other mappings cannot be used.
     faults: list[str]
 
+    @property
+    def key_columns(self) -> list[Any]:
+        """The unique fields that hold courses' keys. A row of theirs is a course, whatever its key becomes."""
+        given = (mapping.values.get("course") for mapping in self.mappings)
+        fields = (path.fields[-1] for path in given if isinstance(path, Path) and not path.rest)
+        return [
+            field for field in dict.fromkeys(fields) if not field.is_relation and field.unique and not field.primary_key
+        ]
 
+
+@cache
 def configuration() -> Configuration:
     found = Configuration([], [])
     # Start-up must get as far as the check that reports this.

@@ -12,7 +12,7 @@ from django.db.models import Manager, Model, QuerySet
 
 from kt_plugin import limits
 from kt_plugin.errors import KTError
-from kt_plugin.models.fields import clean_key, clean_text
+from kt_plugin.models.fields import clean_text
 from kt_plugin.models.host import Account
 from kt_plugin.sources.orm import paths
 from kt_plugin.sources.orm.mappings import HostMapping
@@ -142,10 +142,6 @@ def _plain(value: Any, key: str) -> Any:
 def several(value: Any) -> list[Any]:
     """The value as a list, without the empty ones."""
     return [each for each in (value if isinstance(value, list) else [value]) if each not in (None, "")]
-
-
-def person(value: Any) -> Account | str:
-    return value if isinstance(value, Account) else clean_key(value, "student")
 
 
 def title(value: Any, key: str) -> str:

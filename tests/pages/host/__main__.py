@@ -38,7 +38,7 @@ settings.configure(
     # A decimal comma, and a point between thousands, which must stay out of ids and coordinates.
     LANGUAGE_CODE="de",
     USE_THOUSAND_SEPARATOR=True,
-    KT_PLUGIN={"ADMIN_SITE": "tests.pages.host.office.site"},
+    KT_PLUGIN={"ADMIN_SITE": "tests.pages.host.office.site", "SIGN_IN_FORM": True},
 )
 
 

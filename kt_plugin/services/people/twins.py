@@ -1,0 +1,98 @@
+"""The answers that two records of one student both hold, as after an export under a changed email. Each counts once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from kt_plugin.errors import Conflict, InvalidInput
+from kt_plugin.formats.keys import under_key
+from kt_plugin.models import Alias, Attempt, Student, Verdict, sql
+from kt_plugin.models.attempts import write_marks
+from kt_plugin.services import history
+from kt_plugin.services.history import Aspect
+
+UNDATED_CHOICES = ("once", "twice")
+
+
+class Held(NamedTuple):
+    pk: int
+    event_id: str | None
+    timestamp: Any
+    # What the student did: the problem, the mark and the attempt number.
+    work: tuple[Any, ...]
+
+
+def _held(student: Student) -> list[Held]:
+    work = ("problem__key", "correct", "score", "attempt_number")
+    rows = student.attempts.order_by("pk").values_list("pk", "event_id", "timestamp", *work)
+    return [Held(pk, event_id, time, tuple(done)) for pk, event_id, time, *done in rows]
+
+
+def find(duplicate: Student, into: Student, undated: str | None) -> dict[int, int]:
+    """For each of the duplicate's attempts that `into` has too, the id of that one."""
+    if undated not in (None, *UNDATED_CHOICES):
+        raise InvalidInput(_('undated must be "once" or "twice".'), "undated")
+    theirs, ours = _held(duplicate), _held(into)
+    twins = _by_event(theirs, ours, duplicate, into)
+    paired = {*twins, *twins.values()}
+    theirs, ours = ([each for each in side if each.pk not in paired] for side in (theirs, ours))
+    twins |= _alike(*([each for each in side if each.timestamp] for side in (theirs, ours)))
+    theirs, ours = ([each for each in side if not each.timestamp] for side in (theirs, ours))
+    alike = {} if undated == "twice" else _alike(theirs, ours)
+    if alike and not undated and any(one.work != other.work for one, other in zip(theirs, ours, strict=False)):
+        message = _(
+            "Both records hold %d of the same answers with no time, and neither is a longer copy of the other. "
+            "Choose whether those count once or twice."
+        )
+        raise Conflict(message % len(alike), "undated")
+    return twins | alike
+
+
+def _alike(theirs: Iterable[Held], ours: list[Held]) -> dict[int, int]:
+    kept = defaultdict(list)
+    for each in reversed(ours):
+        kept[each.timestamp, each.work].append(each.pk)
+    return {each.pk: same.pop() for each in theirs if (same := kept[each.timestamp, each.work])}
+
+
+def _by_event(theirs: list[Held], ours: list[Held], duplicate: Student, into: Student) -> dict[int, int]:
+    """A quiz's event ids hold the student's key. Where the marks differ, the one that came later stands."""
+    events = {(each.event_id, each.work[0]): each for each in ours if each.event_id}
+    twins = {}
+    for each in theirs:
+        event = under_key(each.event_id or "", duplicate.key, into.key)
+        if not (twin := events.get((event, each.work[0]))):
+            continue
+        # An id that holds no key may be another course's name for another answer.
+        if event == each.event_id and (each.timestamp, each.work) != (twin.timestamp, twin.work):
+            continue
+        twins[each.pk] = twin.pk
+        if each.work != twin.work:
+            earlier, later = Attempt.objects.filter(pk__in=[each.pk, twin.pk]).order_by("pk")
+            write_marks({twin.pk: later.mark})
+            if later.imported_by and later.course_id == into.course_id:
+                history.note(later.imported_by, Aspect.MARK, {twin.pk: (repr(earlier.mark), repr(later.mark))})
+    return twins
+
+
+def drop(twins: Mapping[int, int], into: Student) -> None:
+    """Each twin takes over the dropped answer's verdict, its place in imports, and the ids that it was known by."""
+    history.pass_to_twins(twins)
+    for batch in sql.batches(twins):
+        for pk in Verdict.objects.filter(pk__in=batch).values_list("pk", flat=True):
+            if not Verdict.objects.filter(pk=twins[pk]).exists():
+                Verdict.objects.filter(pk=pk).update(attempt=twins[pk])
+        dropped = Attempt.objects.filter(pk__in=batch)
+        ids = ("event_id", "origin", "origin_digest")
+        aliases = [
+            *dropped.exclude(event_id=None).values_list("pk", *ids),
+            *Alias.objects.filter(attempt__in=batch).values_list("attempt", *ids),
+        ]
+        sql.insert(Alias, ["attempt_id", *ids], [(twins[pk], *rest) for pk, *rest in aliases])
+        # No import of this course is all that brought these, so no undo may take them.
+        from_elsewhere = dropped.exclude(course=into.course_id, imported_by__isnull=False).values_list("pk", flat=True)
+        QuerySet.update(Attempt.objects.filter(pk__in=[twins[pk] for pk in from_elsewhere]), imported_by=None)
+        QuerySet.delete(dropped)
