@@ -9,7 +9,8 @@ from django.db import connections
 from django.db.backends.signals import connection_created
 from django.dispatch import receiver
 
-WRITERS = ("kt_plugin/services/", "kt_plugin/sources/", "kt_plugin/receivers.py", "kt_plugin/nightly.py")
+WRITERS = ("services/", "sources/", "receivers.py", "nightly.py")
+WRITERS_IN_A_TRANSACTION = ("api.py", "models/", "pages/views/", "pages/uploads/", "rest/resources/")
 
 
 class Router:
@@ -27,16 +28,9 @@ class Router:
 
 
 def refuse_during_writes(execute, sql, *arguments):
-    ours = [
-        frame.f_code.co_filename
-        for frame, _line in traceback.walk_stack(None)
-        if "/kt_plugin/" in frame.f_code.co_filename
-    ]
-    # A page renders the host's own records too, and only its writes are in question.
-    in_transaction = connections["default"].in_atomic_block and any(
-        "/pages/" not in name and "/admin.py" not in name for name in ours
-    )
-    if in_transaction or any(writer in name for name in ours for writer in WRITERS):
+    files = [frame.f_code.co_filename for frame, _line in traceback.walk_stack(None)]
+    writers = WRITERS + (WRITERS_IN_A_TRANSACTION if connections["default"].in_atomic_block else ())
+    if any(f"/kt_plugin/{writer}" in name for name in files for writer in writers):
         raise AssertionError(f"The replica was read during a write: {sql}")
     return execute(sql, *arguments)
 

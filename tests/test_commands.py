@@ -3,8 +3,9 @@ import subprocess
 import sys
 
 import pytest
+from django.core.management import CommandError
 
-from tests.classes import run
+from tests.classes import answer, export, run
 from tests.conftest import ROOT
 
 LOG = ROOT / "fixtures" / "sample-log.csv"
@@ -34,3 +35,15 @@ def test_an_export_stops_quietly_when_its_reader_does(manage):
 def test_an_import_says_when_it_makes_a_course(live):
     assert 'The course "c" is new' in run("kt_import", LOG, "--course", "c")
     assert "is new" not in run("kt_import", LOG, "--course", "c")
+
+
+def test_a_terminal_is_sent_no_keys_escape_characters_but_a_file_keeps_them(live):
+    key = "red\x1b[31m\x9b"
+    said = run("kt_import", LOG, "--course", key) + run("kt_train")
+    with pytest.raises(CommandError) as refusal:
+        run("kt_export", "attempts", "--course", f"{key}!")
+    for text in (said, str(refusal.value)):
+        assert r"red\x1b[31m\x9b" in text
+        assert not {"\x1b", "\x9b"} & set(text)
+    answer("1", student=key)
+    assert export("attempts")[0]["student"] == key

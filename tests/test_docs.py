@@ -107,3 +107,12 @@ def test_operations_lists_every_check():
     source = "".join(text_of(file) for file in (ROOT / "kt_plugin").rglob("checks.py"))
     listed = re.findall(r"^\| `kt_plugin\.([EW]\d{3})` \|", text_of(DOCS / "operations.md"), re.M)
     assert set(listed) == set(re.findall(r"\b[EW]\d{3}\b", source))
+
+
+def test_the_architecture_page_names_every_file_with_plain_sql_and_only_files_that_exist():
+    package, text = ROOT / "kt_plugin", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    plain = re.compile(r"sql\.(fetch|execute)|\.cursor\(\)")
+    using = {str(path.relative_to(package)) for path in package.rglob("*.py") if plain.search(path.read_text())}
+    assert set(re.findall(r"`([\w/]+\.py)`", text.partition("**Plain SQL**")[2].partition("\n## ")[0])) == using
+    for name in re.findall(r"`([\w/]+(?:\.py|/))`", text):
+        assert any((folder / name).exists() for folder in (package, package / "services", ROOT)), name

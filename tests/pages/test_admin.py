@@ -10,6 +10,7 @@ from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Problem, Student
 from tests.classes import answer, assert_equals_replay
 from tests.conftest import ROOT
+from tests.importing.files import load, table
 from tests.pages.browsing import body, routes
 
 LISTS = "/admin/kt_plugin/"
@@ -73,3 +74,18 @@ def test_the_lists_cannot_move_records_or_delete_answers_with_them(root):
 def test_the_pages_work_in_an_unusual_host():
     done = subprocess.run([sys.executable, "-m", "tests.pages.host"], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
+
+
+def test_correcting_an_answer_keeps_its_milliseconds_so_the_next_upload_adds_nothing(root):
+    file = table("student,problem,correct,timestamp", "s,p,1,2026-03-02T09:00:00.123Z")
+    load(file)
+    attempt = Attempt.objects.get()
+    address = f"{LISTS}attempt/{attempt.pk}/change/"
+    shown = dict(
+        re.findall(r'<input type="(?:text|hidden)" name="([\w-]*timestamp_.)" value="([^"]*)"', body(root.get(address)))
+    )
+    root.post(
+        address, {"student": attempt.student_id, "problem": attempt.problem_id, "correct": "on", "hints": 2, **shown}
+    )
+    assert Attempt.objects.values_list("hints", "timestamp").get() == (2, attempt.timestamp)
+    assert load(file).stored == 0

@@ -1,15 +1,17 @@
 from datetime import timedelta
 
 import pytest
+from django.core.cache import cache
 from django.utils import timezone
 from sklearn.metrics import roc_auc_score
 
 from kt_plugin.engine import behaviour
 from kt_plugin.engine.eikt import PARENTS
-from kt_plugin.models import Attempt, Curriculum, ModelVersion
+from kt_plugin.models import Attempt, Curriculum, ModelVersion, TrainingRun
 from kt_plugin.reports import recent
 from kt_plugin.services.training import fitting
 from tests.classes import answer, assert_equals_replay, simulated_course
+from tests.rest.conftest import Caller
 
 
 def test_a_teacher_retrains_rolls_back_and_unpins(teacher):
@@ -59,3 +61,18 @@ def test_the_models_tables_can_be_read(teacher):
         for row in teacher.downloads(f"health/parameters/?part=tan&feature={feature}&csv"):
             assert sum(map(float, list(row.values())[2:])) == pytest.approx(1)
     assert "P(Skill | Outcome, Problem easiness)" in teacher.reads("health/parameters/?part=tan&feature=skill")
+
+
+def test_the_pages_and_rest_share_one_hourly_limit_which_no_cache_can_shorten(teacher, monkeypatch):
+    monkeypatch.setattr("kt_plugin.services.training.versions.REQUESTS_AN_HOUR", 2)
+    answer("1")
+    caller = Caller(teacher.user)
+    caller.post("models/retrain/", {"course": "c"}, 202)
+    teacher.posts("health/retrain/")
+    cache.clear()
+    for path in ("health/retrain/", f"health/versions/{ModelVersion.objects.first().pk}/use/"):
+        assert "Try again in 60 min" in teacher.posts(path)
+    caller.post("models/retrain/", {"course": "c"}, 429)
+    assert TrainingRun.objects.count() == 2
+    Curriculum.objects.update(requests_since=timezone.now() - timedelta(minutes=61))
+    assert "Training was requested" in teacher.posts("health/retrain/")

@@ -161,3 +161,15 @@ def test_names_stay_text_on_pages_and_in_downloads(teacher):
             assert not [cell for cell in cells if cell.startswith("=")], url
     assert downloads >= 10
     assert f"'{HOSTILE}" in {row["student_name"] for row in teacher.downloads("settings/export/attempts.csv")}
+
+
+@pytest.mark.parametrize("turned_on", [False, True])
+def test_a_site_with_no_login_page_gets_a_password_form_only_if_it_asks(client, make_user, settings, turned_on):
+    make_user("teacher")
+    settings.ROOT_URLCONF, settings.LOGIN_URL = "kt_plugin.urls", "/accounts/login/"
+    settings.KT_PLUGIN = {"SIGN_IN_FORM": True} if turned_on else {}
+    first = client.get("/")
+    assert first.status_code == (302 if turned_on else 403)
+    assert turned_on or "Sign in to this site first" in body(first)
+    client.post("/sign-in/", {"username": "teacher", "password": "teacher"})
+    assert ("_auth_user_id" in client.session) == turned_on

@@ -3,7 +3,7 @@ import pytest
 from kt_plugin import api
 from kt_plugin.models import Problem, Skill
 from kt_plugin.services.courses import ensure_course
-from tests.classes import assert_equals_replay
+from tests.classes import answer, assert_equals_replay
 
 
 @pytest.fixture
@@ -51,3 +51,21 @@ def test_titles_are_edited_together(teacher, quiz):
     said = teacher.posts("problems/titles/", problem=[quiz["Q. 2"], quiz["Other"]], **titles)
     assert "1 title changed" in said
     assert "What is half of 8? Q. 2" in said
+
+
+def test_a_grid_too_large_to_import_again_is_refused_in_words_and_the_list_is_not(teacher, monkeypatch):
+    for skill in "abc":
+        answer("1", skills=[skill])
+    assert teacher.downloads("qmatrix/download/?wide")[1] == {
+        "problem": "b-0",
+        "problem_title": "",
+        "a": "0",
+        "b": "1",
+        "c": "0",
+    }
+    monkeypatch.setattr("kt_plugin.formats.bounds.SMALL_TABLE_CELLS", 19)
+    assert (
+        "A grid is limited to"
+        in teacher.client.get(teacher.url("qmatrix/download/?wide"), follow=True).content.decode()
+    )
+    assert len(teacher.downloads("qmatrix/download/")) == 3

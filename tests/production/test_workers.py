@@ -3,6 +3,7 @@ import threading
 from datetime import timedelta
 
 import pytest
+import redis
 from django.db import connections
 from django.utils import timezone
 
@@ -11,7 +12,7 @@ from kt_plugin.models import Attempt, Curriculum, ModelVersion, StudentState, Tr
 from kt_plugin.services import workers
 from kt_plugin.services.states import rebuilding
 from tests.classes import answer, assert_equals_replay, simulated_course
-from tests.production.conftest import wait_until
+from tests.production.conftest import Broker, wait_until
 
 pytestmark = pytest.mark.service
 
@@ -143,3 +144,10 @@ def test_with_a_dead_broker_a_long_replay_is_done_in_place(broker, monkeypatch, 
     answer("0")
     assert "Could not queue" in caplog.text
     assert_equals_replay()
+
+
+def test_a_job_goes_to_the_next_broker_in_a_list_if_the_first_is_down(broker, processes, monkeypatch):
+    monkeypatch.setenv("CELERY_BROKER_URL", f"{Broker(processes).url};{broker.url}")
+    assert workers.send(rebuilding.replay_students, [])
+    with redis.Redis.from_url(broker.url) as client:
+        assert client.llen("celery") == 1

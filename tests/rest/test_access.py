@@ -6,7 +6,7 @@ from django.db import transaction
 
 from kt_plugin import api
 from kt_plugin.models import Course
-from tests.classes import answer
+from tests.classes import answer, run
 from tests.rest.conftest import ROOT, Caller
 from tests.rest.school import TRAINED_ON, School, operations
 
@@ -136,3 +136,17 @@ def test_a_session_needs_its_csrf_token_to_write(teacher, client):
     assert client.post(*request).status_code == 403
     assert client.post(*request, headers={"X-CSRFToken": token}).status_code == 201
     assert "no-store" in client.get(f"{ROOT}students/").headers["Cache-Control"]
+
+
+def test_a_join_code_that_the_page_withholds_is_in_no_response(instructor):
+    for course in ("private", "mine"):
+        api.create_course(course=course, curriculum="secret-code")
+    teacher = instructor("teacher", "mine")
+    answer("1", "mine")
+    run("kt_train")
+    for path in ("courses/", "curricula/", "skills/", "problems/", "models/", "runs/"):
+        (row,) = teacher.rows(path)
+        assert "secret-code" not in str([row, teacher.get(f"{path}{row['id']}/")])
+    assert teacher.rows("courses/", curriculum="secret-code") == []
+    api.add_instructor(course="private", user=teacher.user)
+    assert teacher.rows("curricula/")[0]["key"] == "secret-code"

@@ -1,14 +1,31 @@
+from datetime import timedelta
+
 import pytest
 from django.apps import apps
+from django.contrib.admin.models import LogEntry
 from django.core import checks
 from django.core.management import CommandError
 from django.db.models import ProtectedError
+from django.utils import timezone
 
 from kt_plugin import api
-from kt_plugin.models import Attempt, Course, Curriculum, Erasure, ErasureKey, Flag, Problem, Skill, Student, Verdict
+from kt_plugin.models import (
+    Attempt,
+    Course,
+    Curriculum,
+    Erasure,
+    ErasureKey,
+    Flag,
+    Import,
+    Problem,
+    Skill,
+    Student,
+    Verdict,
+)
 from kt_plugin.services import verdicts
 from kt_plugin.services.people import erased
 from tests.classes import answer, assert_equals_replay, run
+from tests.importing.files import load, moodle, table, timed
 
 pytestmark = pytest.mark.usefixtures("live")
 
@@ -110,3 +127,69 @@ def test_an_old_answer_delivered_again_does_not_bring_an_erased_student_back():
 
     answer("1", timestamp=None)
     assert Attempt.objects.count() == 1
+
+
+def test_an_event_sent_again_with_no_time_stays_erased_even_after_a_later_answer():
+    def send(event):
+        return api.record_attempt(course="c", student="s", problem="p", correct=True, event_id=event)
+
+    send("old")
+    api.erase_student(course="c", student="s")
+    for new in ("first", "second"):
+        with pytest.raises(api.Conflict, match="erased"):
+            send("old")
+        send(new)
+    with pytest.raises(api.Conflict, match="erased"):
+        answer("1", problem="p", skills=())
+    assert sorted(Attempt.objects.values_list("event_id", flat=True)) == ["first", "second"]
+
+
+def test_an_answer_dated_ahead_stays_erased_and_the_students_next_one_counts():
+    ahead = timezone.now() + timedelta(hours=8)
+    file = table("student,problem,correct,timestamp", f"s,p,1,{ahead.isoformat()}")
+    load(file)
+    api.erase_student(course="c", student="s")
+    assert load(file).left_out == {"erased": 1}
+    with pytest.raises(api.Conflict, match="erased"):
+        answer("1", timestamp=ahead)
+    assert answer("1", timestamp=None)[0].pk
+
+
+@pytest.mark.parametrize("steps", ["merge move erase", "erase return move", "move erase"])
+def test_an_erasure_goes_wherever_the_student_does(steps):
+    api.create_course(course="d"), load(timed("old,p,1,01")), load(file := timed("s,q,1,02"))
+    key = "old" if "merge" in steps else "s"
+    actions = {
+        "merge": lambda: api.merge_students(course="c", duplicate="s", into="old"),
+        "move": lambda: api.move_student(course="c", student=key, to="d"),
+        "erase": lambda: api.erase_student(course="c", student=key),
+        "return": lambda: answer("1", timestamp=None),
+    }
+    for step in steps.split():
+        actions[step]()
+    assert [load(file, course).stored for course in "cd"] == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["Gil_Fox_resit.csv", "FOX-gil.csv", "resitGilFox2.csv", "Gíl resit.csv", "gfox7.csv"])
+def test_no_file_name_preview_or_admin_log_keeps_an_erased_name(client, make_user, name):
+    file = table("student,student_name,problem,correct", "gfox7@example.com,Gil Fox,p,1", "other,Ann Lee,p,1")
+    load(file, name=name), load(file, name="agile week 2.csv")
+    answer("1", student="twin", student_name="Gil Fox")
+    client.force_login(make_user("root", is_staff=True, is_superuser=True))
+    for student in Student.objects.all():
+        client.post(f"/admin/kt_plugin/student/{student.pk}/change/", {"name": student.name})
+    api.merge_students(course="c", duplicate="twin", into="gfox7@example.com")
+    api.erase_student(course="c", student="twin")
+
+    assert [row[0] for row in load(file, name=name, dry_run=True).sample] == ["Ann Lee"]
+    load(file, name=name)
+    assert list(Import.objects.order_by("pk").values_list("file_name", flat=True)) == ["", "agile week 2.csv", ""]
+    assert [entry.object_repr for entry in LogEntry.objects.all()] == ["Ann Lee"]
+    assert "fox" not in everything_stored().lower()
+
+
+def test_a_quiz_that_was_named_after_the_student_goes_with_them():
+    load(moodle(gilfox="10"), name="Gil_Fox_resit.csv")
+    assert "Gil_Fox" in Problem.objects.first().key
+    api.erase_student(course="c", student="gilfox@example.com")
+    assert "fox" not in everything_stored().lower()

@@ -10,6 +10,7 @@ from kt_plugin import api, signals
 from kt_plugin.models import Attempt, Course, ErrorScore, Flag, ModelVersion, Problem, Skill, Student
 from kt_plugin.services.attempts.recording import RefusedAnswer
 from tests.classes import START, answer, assert_equals_replay, run, simulated_course
+from tests.importing.files import load, table
 
 pytestmark = pytest.mark.usefixtures("live")
 
@@ -265,3 +266,11 @@ def test_a_site_without_time_zones_orders_and_replays_alike(settings):
     expected = (START + timedelta(minutes=6, hours=-5)).replace(tzinfo=None)
     assert api.mastery(course="c", student="s")["add"].last_practised == expected
     assert_equals_replay()
+
+
+def test_a_negative_duration_is_unknown_by_every_way_in_so_an_export_imports_again():
+    (live,) = answer("1", duration=-3)
+    Attempt.objects.create(student=live.student, problem=live.problem, correct=True, duration=-3)
+    load(table("student,problem,correct,duration", "t,p,1,-3"))
+    assert list(Attempt.objects.values_list("duration", flat=True)) == [None] * 3
+    assert load(run("kt_export", "attempts", "--course", "c"), "copy").stored == 3

@@ -97,3 +97,16 @@ def test_a_roster_row_of_a_merged_duplicate_does_not_unlink_the_student(school):
         for _night in range(2):
             run("kt_backfill")
             assert Student.objects.get().user == school.ann
+
+
+def test_twin_rows_that_a_merge_counted_once_stay_so_and_can_be_regraded(school):
+    with mapped(student="user.username"):
+        (first,), (twin,) = (school.answer("1", user=user) for user in (school.ann, school.bob))
+        twin.answered_at, twin.question = first.answered_at, first.question
+        twin.save()
+        api.merge_students(course="a", duplicate="bob", into="ann")
+        twin.save(), run("kt_backfill")
+        assert marks() == "1"
+        twin.correct = False
+        twin.save(), run("kt_backfill")
+        assert marks() == "0"

@@ -175,3 +175,9 @@ def test_a_stored_model_takes_partial_credit_as_it_did_but_the_status_does_not(r
         np.testing.assert_allclose(replay.trace[name], trace[name], atol=1e-9)
     rows = np.concatenate([state.progress() for state in replay.states.values()])
     assert (rows["proficiency"][rows["attempts"] >= 8] > 0.8).all()
+
+
+def test_an_erasure_outlasts_a_new_secret_after_the_upgrade(site, release, settings):
+    settings.SECRET_KEY = "another"
+    old_file = io.BytesIO(b"student,problem,correct\nsim-02,skill-01-q01,1")
+    assert api.import_file(course="trained", file=old_file).left_out == {"erased": 1}
