@@ -11,16 +11,18 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import Conflict, InvalidInput, KTError, NotFound
-from kt_plugin.models import Attempt, Course, Problem, Skill, Student, sql
+from kt_plugin.models import Attempt, Course, Problem, Skill, Student, locks, sql
 from kt_plugin.models.fields import clean_count, clean_key, clean_number, clean_skill_keys, clean_time
 from kt_plugin.models.lookups import (
     find_attempt,
     find_course,
     find_curriculum,
     find_import,
+    find_keyed,
     find_problem,
     find_problems,
     find_skill,
+    find_skills,
     find_student,
     is_user,
 )
@@ -171,15 +173,20 @@ def predict_many(
     if students is None:
         who = list(course.students.filter(active=True).order_by("pk"))
     else:
-        found = (_student_or_newcomer(course, student) for student in students)
+        given = list(students)
+        keyed = find_keyed(course.students.all(), given)
+        found = (
+            keyed[each] if isinstance(each, str) and each in keyed else _student_or_newcomer(course, each)
+            for each in given
+        )
         # One who was moved to other content has no record on this.
         who = [each if each.course.curriculum_id == course.curriculum_id else Student(key=each.key) for each in found]
     if problems is not None and skills is not None:
         raise InvalidInput(_("Give either problems or skills."), "problems")
     if problems is not None:
         return predictions.predict_problems(course, who, find_problems(course, problems), at)
-    wanted = course.curriculum.skills.order_by("pk") if skills is None else (find_skill(course, key) for key in skills)
-    return predictions.predict_skills(course, who, list(wanted), at)
+    wanted = list(course.curriculum.skills.order_by("pk")) if skills is None else find_skills(course, skills)
+    return predictions.predict_skills(course, who, wanted, at)
 
 
 def recommend(*, course: Any, student: Any, count: int = 5, target: float | None = None) -> list[Recommendation]:
@@ -229,52 +236,63 @@ def remove_instructor(*, course: Any, user: Any) -> None:
     find_course(course).instructors.remove(_user(user))
 
 
-@sql.writing()
 def tag_problem(*, course: Any, problem: Any, skills: Iterable[str] | str) -> None:
     """Give the problem exactly these skills, in every course of the curriculum, and replay those who answered it."""
-    course = find_course(course)
-    content.set_tags(course.curriculum_id, {find_problem(course, problem).pk: clean_skill_keys(skills)}, by_host=True)
+    tags = clean_skill_keys(skills)
+
+    def tag() -> None:
+        found = find_course(course)
+        content.set_tags(found.curriculum_id, {find_problem(found, problem).pk: tags}, by_host=True)
+
+    locks.now_or_after_commit(tag)
 
 
-@sql.writing()
 def link_student(*, course: Any, student: Any, user: Any) -> Student:
     """Let the user read this student's mastery and predictions. A new key is enrolled; None removes the link."""
-    course, user = find_course(course), None if user is None else _user(user)
-    student = _student_or_newcomer(course, student)
-    if not student.pk:
-        student = students.enrol_one(course, student.key, from_host=True)
-    students.link(student, user)
-    return student
+    user = None if user is None else _user(user)
+
+    def link() -> Student:
+        found = _student_or_newcomer(find_course(course), student)
+        found = found if found.pk else students.enrol_one(found.course, found.key, from_host=True)
+        locks.lock_rows(Student, [found.pk])
+        students.link(found, user)
+        return found
+
+    return locks.now_or_after_commit(link) or _student_or_newcomer(find_course(course), student)
 
 
-@sql.writing()
 def set_active(*, course: Any, student: Any, active: bool) -> None:
-    edits.edit(finding.follow(find_course(course), student), {"active": active})
+    def switch() -> None:
+        found = finding.follow(find_course(course), student)
+        locks.lock_rows(Student, [found.pk])
+        edits.edit(found, {"active": active})
+
+    locks.now_or_after_commit(switch)
 
 
-@sql.writing()
 def move_student(*, course: Any, student: Any, to: Any, merge: bool = False, undated: str | None = None) -> Student:
     """Move the student, with their history. `merge` says that the other course's student with their key is them too."""
+    sql.lock_if_sqlite()
     return moving.move_student(
         find_student(find_course(course), student), find_course(to), merge=merge, undated=undated
     )
 
 
-@sql.writing()
 def merge_students(*, course: Any, duplicate: Any, into: Any, undated: str | None = None) -> Student:
     """`undated` is "once" or "twice", for answers with no time that both hold, where that cannot be told."""
+    sql.lock_if_sqlite()
     course = find_course(course)
     return moving.merge_students(find_student(course, duplicate), find_student(course, into), undated=undated)
 
 
-@sql.writing()
 def erase_student(*, student: Any, course: Any = None) -> int:
     """Erase the student for good, in every course linked to the same user. Returns the number of records erased."""
+    sql.lock_if_sqlite()
     if is_user(student):
         return erasure.erase_user(student.pk)
     if course is None and not isinstance(student, Student):
         raise InvalidInput(_("A student's key needs its course."), "course")
-    return erasure.erase_person(finding.follow(find_course(course or student.course), student))
+    return erasure.erase_person(finding.follow(find_course(course or student.course), student, anywhere=True))
 
 
 def import_file(*, course: Any, file: Any, curriculum: Any = None, dry_run: bool = False, **choices: Any) -> Outcome:

@@ -4,6 +4,7 @@ import logging
 
 from kt_plugin.models import Curriculum
 from kt_plugin.services import workers
+from kt_plugin.services.attempts import recording
 from kt_plugin.services.people import erased
 from kt_plugin.services.training import trainer
 from kt_plugin.sources.files import staging
@@ -17,6 +18,7 @@ def prepare(*, spread: bool = False) -> None:
     """What comes before training, for the whole site."""
     staging.expire()
     erased.keep_keys()
+    recording.store_waiting()
     try:
         if configuration().mappings and not (spread and workers.send(backfill.reconcile)):
             backfill.reconcile(spread=False)

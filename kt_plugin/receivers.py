@@ -51,7 +51,7 @@ def replay_unreadable_states(students: Collection[int], **kwargs: Any) -> None:
 
 
 def replay_overdue_states(students: Collection[int], **kwargs: Any) -> None:
-    from kt_plugin.services.states.rebuilding import catch_up
+    from kt_plugin.services.states.scoring import catch_up
 
     sql.after_commit(catch_up, students)
 
@@ -92,6 +92,8 @@ def skill_deleting(instance: Skill, **kwargs: Any) -> None:
 
 
 def user_deleting(instance: Any, **kwargs: Any) -> None:
+    sql.lock_if_sqlite()
+    instructors_changed(instance, "pre_clear", reverse=True, pk_set=None)
     if Student.objects.filter(user=instance.pk).exists():
         from kt_plugin.services.people.erasure import erase_user
 

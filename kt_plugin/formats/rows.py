@@ -61,6 +61,8 @@ class Rows:
 
     def keys(self, at: int | None, required: bool = False) -> Column:
         column = self.names(at)
+        if any(map(str.isspace, column.values)):
+            column = column.map(lambda key: "" if key.isspace() else key)
         if max(map(len, column.values)) > limits.KEY_LENGTH:
             too_long = column.where(lambda key: len(key) > limits.KEY_LENGTH)
             self.reject(too_long, at, f"it is longer than {limits.KEY_LENGTH} characters")

@@ -1,4 +1,5 @@
 import django.db.models.deletion
+from django.conf import settings
 from django.db import migrations, models
 
 import kt_plugin.models.fields
@@ -7,6 +8,7 @@ import kt_plugin.models.fields
 class Migration(migrations.Migration):
     dependencies = [
         ("kt_plugin", "0003_count_partial_credit"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
@@ -28,6 +30,27 @@ class Migration(migrations.Migration):
                 "default_permissions": (),
             },
         ),
+        migrations.CreateModel(
+            name="WaitingAnswer",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("answer", models.JSONField()),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.AddField(
+            model_name="course",
+            name="chosen_by",
+            field=models.ForeignKey(
+                editable=False,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
         migrations.AddField(
             model_name="course",
             name="hashed_key",
@@ -36,7 +59,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="course",
             name="key_chosen",
-            field=models.BooleanField(default=False, editable=False),
+            field=models.BooleanField(default=False, editable=False, null=True),
         ),
         migrations.AddField(
             model_name="course",
@@ -62,6 +85,11 @@ class Migration(migrations.Migration):
             model_name="formerkey",
             name="forwards",
             field=models.BooleanField(default=True),
+        ),
+        migrations.AddField(
+            model_name="formerkey",
+            name="name",
+            field=models.CharField(blank=True, max_length=600),
         ),
         migrations.AddField(
             model_name="student",

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import migrations
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef
 from django.utils.encoding import force_bytes
 
 NEW_COURSES, BULK = 0, 2
@@ -23,6 +23,11 @@ def upgrade(apps: Any, schema_editor: Any) -> None:
     locks.bulk_create((locks.model(pk=pk) for pk in ids), ignore_conflicts=True)
 
     attempts = rows("Attempt")
+    # Where the host has yet to use a course's key, a teacher may have chosen it.
+    mirrored = Exists(attempts.filter(course=OuterRef("pk"), origin__isnull=False))
+    listed = Exists(rows("Listing").filter(course=OuterRef("pk")))
+    rows("Course").filter(~mirrored, ~listed).update(key_chosen=None)
+
     attempts.filter(duration__lt=0).update(duration=None)
     # An answer that was stored during a move is brought along by the next replay, once it is pending.
     strays = attempts.exclude(course=F("student__course"), problem__curriculum=F("student__course__curriculum"))

@@ -1,6 +1,6 @@
 """The schema. `log`, `states`, `versions` and `status` bridge it to the engine. Only they load numpy."""
 
-from kt_plugin.models.attempts import Alias, Attempt, Pending
+from kt_plugin.models.attempts import Alias, Attempt, Pending, WaitingAnswer
 from kt_plugin.models.carelessness import Decision, ErrorScore, Flag, FlagKind, Verdict
 from kt_plugin.models.content import Curriculum, Problem, Skill
 from kt_plugin.models.host import HostFact, Listing
@@ -49,4 +49,5 @@ __all__ = [
     "UploadPart",
     "UploadStatus",
     "Verdict",
+    "WaitingAnswer",
 ]

@@ -63,6 +63,24 @@ def write_marks(marks: Mapping[int, float]) -> None:
     sql.execute_many("UPDATE kt_plugin_attempt SET correct = %s, score = %s WHERE id = %s", rows)
 
 
+def _keep_references(attempts: list["Attempt"]) -> None:
+    """A student or problem that is gone is refused now, so that it does not fail the caller's commit."""
+    for model, column in ((Student, "student_id"), (Problem, "problem_id")):
+        if not locks.keep_rows(model, {getattr(attempt, column) for attempt in attempts} - {None}):
+            raise NotFound(gettext("That %s is no longer stored.") % model._meta.verbose_name)
+
+
+def _clean_update(values: dict[str, Any]) -> dict[str, Any]:
+    """Plain values get the checks of any other way in. An expression is for the database to work out."""
+    plain = {name: value for name, value in values.items() if not hasattr(value, "resolve_expression")}
+    cleaned = {name: value for name, value in clean_details(plain).items() if name in plain}
+    if "event_id" in plain:
+        cleaned["event_id"] = clean_event_id(plain["event_id"])
+    if plain.get("score") is not None or (plain.get("correct") and "score" not in values):
+        cleaned["correct"], cleaned["score"] = clean_mark(plain.get("correct"), plain.get("score"))
+    return values | cleaned
+
+
 class AttemptQuerySet(models.QuerySet["Attempt"]):
     """Bulk writes send no `post_save`, so these say whose log they changed."""
 
@@ -72,6 +90,7 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
     def bulk_create(self, objs: Iterable[Any], *args: Any, **kwargs: Any) -> list[Any]:
         attempts = list(objs)
         sql.lock_if_sqlite()
+        _keep_references(attempts)
         unplaced = {attempt.student_id for attempt in attempts if attempt.course_id is None}
         students = Student.objects.only("course").in_bulk(unplaced)
         for attempt in attempts:
@@ -86,9 +105,7 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         sql.lock_if_sqlite()
         students = self.student_ids()
         given_away = list(self.values_list("pk", flat=True)) if kwargs.keys() & {"student", "student_id"} else []
-        if kwargs.get("correct") is True:
-            kwargs.setdefault("score", None)
-        count = super().update(**kwargs)
+        count = super().update(**_clean_update(kwargs))
         for batch in sql.batches(given_away):
             attempts = Attempt.objects.filter(pk__in=batch)
             course = Student.objects.filter(pk=models.OuterRef("student")).values("course")
@@ -154,10 +171,7 @@ class Attempt(models.Model):
     def save(self, **kwargs: Any) -> None:
         self.clean_values()
         sql.lock_if_sqlite()
-        for model, pk in ((Student, self.student_id), (Problem, self.problem_id)):
-            # Refused now, it does not fail the caller's commit.
-            if pk and not locks.keep_rows(model, [pk]):
-                raise NotFound(gettext("That %s is no longer stored.") % model._meta.verbose_name)
+        _keep_references([self])
         if self.course_id is None or not self._state.adding:
             self._place()
         if self._state.adding:
@@ -223,3 +237,15 @@ class Alias(models.Model):
 
     def __str__(self) -> str:
         return self.event_id
+
+
+class WaitingAnswer(models.Model):
+    """An answer that could not have its locks in the host's transaction. It is here until it is stored after that."""
+
+    answer = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Waiting answer {self.pk}"

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.errors import NotFound
 from kt_plugin.models import Attempt, Course, Curriculum, FormerKey, Import, Problem, Skill, Student, sql
-from kt_plugin.models.fields import clean_key
+from kt_plugin.models.fields import UNSTORABLE, clean_key
 
 M = TypeVar("M", bound=Model)
 
@@ -61,11 +61,22 @@ def find_student(course: Course, student: Any) -> Student:
     raise NotFound(_("That user is not a student of this course."))
 
 
+def find_keyed(records: QuerySet[M], given: Iterable[Any]) -> dict[str, M]:
+    """Those of the records whose keys are among the given values."""
+    keys = {each for each in given if isinstance(each, str) and not UNSTORABLE.search(each)}
+    return {vars(record)["key"]: record for batch in sql.batches(keys) for record in records.filter(key__in=batch)}
+
+
 def find_problems(course: Course, problems: Iterable[Any]) -> list[Problem]:
     keys = [clean_key(problem, "problem") for problem in problems]
-    stored = Problem.objects.filter(curriculum=course.curriculum_id, hidden=False)
-    found = {problem.key: problem for batch in sql.batches(keys) for problem in stored.filter(key__in=batch)}
+    found = find_keyed(Problem.objects.filter(curriculum=course.curriculum_id, hidden=False), keys)
     return [found.get(key) or find_problem(course, key) for key in keys]
+
+
+def find_skills(course: Course, skills: Iterable[Any]) -> list[Skill]:
+    keys = [clean_key(skill, "skill") for skill in skills]
+    found = find_keyed(Skill.objects.filter(curriculum=course.curriculum_id), keys)
+    return [found.get(key) or find_skill(course, key) for key in keys]
 
 
 def find_import(number: Any, course: Course | None = None) -> Import:

@@ -15,7 +15,11 @@ class Course(models.Model):
 
     key = key_field()
     # A teacher chose the key, so it is given up if the host comes to use it.
-    key_chosen = models.BooleanField(default=False, editable=False)
+    # None for a course from before that was recorded.
+    key_chosen = models.BooleanField(default=False, null=True, editable=False)
+    chosen_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, null=True, on_delete=models.SET_NULL, related_name="+", editable=False
+    )
     # What stored hashes know the course by, once that is not its key.
     hashed_key = KeyField(blank=True, editable=False)
     # The host's row that this course is, whatever its key there becomes.
@@ -110,6 +114,8 @@ class FormerKey(models.Model):
     course = models.ForeignKey(Course, on_delete=models.CASCADE, related_name="+", db_index=False)
     key = key_field()
     student = models.ForeignKey(Student, on_delete=models.CASCADE, related_name="former_keys")
+    # Kept so that an erasure can find it in the names of files.
+    name = models.CharField(max_length=limits.TITLE_LENGTH, blank=True)
     # Whether answers sent under it still go to the student. They must not reach someone who has left its course.
     forwards = models.BooleanField(default=True)
 

@@ -5,19 +5,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from django.db.models import BinaryField, Value
-from django.db.models.functions import Substr
+from django.db.models import BinaryField, Case, Exists, OuterRef, Q, Value, When
+from django.db.models.functions import Coalesce, Substr
 from django.db.models.lookups import In
 
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.state import LAYOUT, State, UnreadableState, progress_bytes
-from kt_plugin.models import StudentState, sql
+from kt_plugin.models import Attempt, Pending, StudentState, sql
 from kt_plugin.models.changes import states_overdue, states_unreadable
 from kt_plugin.models.log import STUDENTS_PER_READ, catalog_for, read_answers
 from kt_plugin.models.versions import load_model_or_defaults
 
 T = TypeVar("T")
-COLUMNS = ("pk", "version", "stale", "stale_since")
+_UNSCORED = Exists(Attempt.objects.filter(student=OuterRef("pk"), pending__gt=Pending.NO))
+# The last is the time since which the state has been waiting, in seconds since 1970, or None if it is not.
+COLUMNS = ("pk", "version", Coalesce("stale_since", Case(When(Q(stale=True) | Q(_UNSCORED), then=0.0))))
 # Each row has the `COLUMNS` of a state, and one of its packed columns.
 Found = Sequence[tuple[Any, ...]]
 # The model version, whether it is waiting for a replay, and what was packed.
@@ -55,16 +57,16 @@ def _read(found: Found, column: str, unpack: Callable[[Any], T], of_state: Calla
     unreadable: dict[int, Any] = {}
 
     def take(rows: Iterable[tuple[Any, ...]]) -> None:
-        for student, version, stale, _since, stored in rows:
+        for student, version, since, stored in rows:
             try:
-                read[student] = version, bool(stale), unpack(stored)
+                read[student] = version, since is not None, unpack(stored)
                 unreadable.pop(student, None)
             except UnreadableState:
                 unreadable[student] = version
 
     take(found)
     long_ago = time.time() - LONGEST_WAIT
-    overdue = {row[0] for row in found if row[2] and (row[3] or 0) < long_ago} - unreadable.keys()
+    overdue = {row[0] for row in found if row[2] is not None and row[2] < long_ago} - unreadable.keys()
     # These store new states at once, unless they have to wait for a worker or for the caller's commit.
     for signal, students in ((states_unreadable, list(unreadable)), (states_overdue, list(overdue))):
         if students:

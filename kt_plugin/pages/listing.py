@@ -16,7 +16,7 @@ from kt_plugin import limits
 from kt_plugin.models import Course
 from kt_plugin.models.fields import UNSTORABLE
 from kt_plugin.pages.wording import NOT_STARTED
-from kt_plugin.reports.classroom import Classroom
+from kt_plugin.reports.classroom import Classroom, still_updating
 from kt_plugin.reports.exports import csv_text
 from kt_plugin.reports.standings import Standing
 
@@ -68,7 +68,8 @@ def wants_csv(request: HttpRequest) -> bool:
 
 
 def download(course: Course, name: str, *parts: Iterable[Sequence[Any]]) -> StreamingHttpResponse:
-    """The parts' rows, one after another."""
+    """The parts' rows, one after another. The file's name says if any of them may be waiting for a replay."""
+    name += "-still-updating" * bool(still_updating(course))
     disposition = content_disposition_header(
         True, f"{slugify(str(course), allow_unicode=True)[:60] or 'course'}-{name}.csv"
     )

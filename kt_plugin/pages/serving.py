@@ -19,6 +19,7 @@ from django.views.decorators.csrf import csrf_protect
 from kt_plugin import access
 from kt_plugin.errors import KTError
 from kt_plugin.models import Course, sql
+from kt_plugin.models.routing import on_primary
 from kt_plugin.pages.signin import ask_to_sign_in
 
 View = Callable[..., HttpResponseBase]
@@ -58,14 +59,15 @@ def page(view: View) -> View:
     @never_cache
     @wraps(view)
     def serve(request: Any, site: Any = None, **kwargs: Any) -> HttpResponseBase:
-        request.kt_site = site
+        request.kt_site, wanted = site, view
         if request.method == "POST":
             sql.lock_if_sqlite()
+            wanted = on_primary()(view)
         if site is not None:
-            return site.admin_view(view)(request, **kwargs)
+            return site.admin_view(wanted)(request, **kwargs)
         if not access.is_signed_in(request.user):
             return ask_to_sign_in(request)
-        return csrf_protect(view)(request, **kwargs)
+        return csrf_protect(wanted)(request, **kwargs)
 
     return serve
 

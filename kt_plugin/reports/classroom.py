@@ -203,5 +203,5 @@ def latest_time(course: Course) -> float | None:
 
 def still_updating(course: Course) -> int:
     """How many students wait for a replay."""
-    waiting = Q(stale=True) | Q(epoch__lt=F("student__course__curriculum__epoch"))
+    waiting = Q(stale=True) | Q(stale_since__isnull=False) | Q(epoch__lt=F("student__course__curriculum__epoch"))
     return StudentState.objects.filter(waiting, student__course=course).count()

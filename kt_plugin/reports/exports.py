@@ -54,7 +54,7 @@ def _problems(**which: int) -> dict[int, tuple[str, str, str]]:
     tags: dict[tuple[int, str, str], list[str]] = {}
     problems = Problem.objects.filter(**which)
     for pk, key, title, hidden, skill in problems.values_list("pk", "key", "title", "hidden", "skills__key"):
-        tags.setdefault((pk, "" if hidden else key, title), []).extend([skill] if skill else [])
+        tags.setdefault((pk, "" if hidden and skill else key, title), []).extend([skill] if skill else [])
     return {pk: (key, limits.SKILL_SEPARATOR.join(sorted(skills)), title) for (pk, key, title), skills in tags.items()}
 
 

@@ -61,7 +61,7 @@ def add_mastery(rows: Sequence[Row]) -> None:
     keys = {row["student_id"]: row["student"] for row in rows}
     skills = {pk: name for row in rows for pk, name in row["tags"].items()}
     states = sql.fetch(
-        f"""SELECT s.student_id, s.version_id, s.stale, s.stale_since, s.progress,
+        f"""SELECT s.student_id, s.version_id, s.stale_since, s.progress,
         c.mastered_from, c.close_from, v.provisional
         FROM kt_plugin_studentstate s
         JOIN kt_plugin_student p ON p.id = s.student_id JOIN kt_plugin_course c ON c.id = p.course_id

@@ -20,7 +20,7 @@ def practised_cells(
     limit, (last_student, last_skill) = query["limit"], query.get("cursor", (0, 0))
     # Unfiltered, each state gives a row. One state more may be the cursor's, and another shows that a page follows.
     window = limits.STATES_PER_PAGE if skills or "status" in query else limit + 2
-    states = StudentState.objects.filter(student__in=students, pk__gte=last_student).exclude(progress=b"")
+    states = StudentState.objects.filter(student__in=students, pk__gte=last_student).exclude(progress=b"", stale=False)
     progress = Progress.read(states.order_by("pk")[:window])
     wanted = (progress.students > last_student) | (progress.rows["skill"] > last_skill)
     if skills:

@@ -9,6 +9,7 @@ from django.utils.module_loading import import_string
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from kt_plugin.models.routing import on_primary
 from kt_plugin.rest.inputs import Input
 from kt_plugin.rest.shapes import Shape
 
@@ -31,6 +32,7 @@ class Operation:
     # Those of success, the usual one first.
     statuses: tuple[int, ...] = (200,)
 
+    @on_primary()
     def __call__(self, request: Request, **arguments: Any) -> Response:
         query = _shared(self.query or Input).read_query(request.query_params)
         if self.query:

@@ -13,7 +13,7 @@ def take_key(holder: Course, heir: Course | None = None, curriculum: Any = None)
 
     Students whom the host had already sent under the key belong to the host's course, which is made if need be.
     """
-    key, meant_for_host = holder.key, holder.key_chosen or not holder.origin
+    key, meant_for_host = holder.key, not heir if holder.key_chosen else not holder.origin
     strays = list(holder.students.filter(from_host=True)) if meant_for_host else []
     if not holder.title:
         Course.objects.filter(pk=holder.pk).update(title=key)
@@ -37,7 +37,7 @@ def claim(course: Any, *, instructor: Any = None, curriculum: Any = None) -> Cou
     with sql.writing():
         if not (holder := Course.objects.filter(key=clean_key(course, "course"), key_chosen=True).first()):
             return None
-        if instructor is None or not holder.instructors.filter(pk=instructor.pk).exists():
+        if instructor is None or holder.chosen_by_id != instructor.pk:
             return take_key(holder, curriculum=curriculum)
         Course.objects.filter(pk=holder.pk).update(key_chosen=False)
         return holder

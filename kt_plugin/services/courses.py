@@ -1,6 +1,7 @@
 """Courses, their curricula and their instructors."""
 
 from collections.abc import Callable, Iterable
+from hashlib import sha256
 from itertools import count
 from typing import Any
 
@@ -22,6 +23,11 @@ CLOSE_BELOW_MASTERED = 0.2
 
 def unguessable(key: str) -> str:
     return f"{key[: limits.KEY_LENGTH - 10]}-{get_random_string(6).lower()}"
+
+
+def next_hashed_key(lasting_key: str) -> str:
+    """That of the next course to have the same key."""
+    return sha256(lasting_key.encode()).hexdigest()
 
 
 def ensure_curriculum(curriculum: Any) -> Curriculum:
@@ -59,9 +65,12 @@ def create_course(
         with sql.writing():
             locks.lock_new_courses()
             # What was erased from an earlier course of this key says nothing of this one's students.
-            hashed_key = unguessable(key) if Course.objects.filter(hashed_key=key).exists() else ""
+            hashed_key = key
+            while Course.objects.filter(hashed_key=hashed_key).exists():
+                hashed_key = next_hashed_key(hashed_key)
             curriculum = curriculum or new_curriculum(key, title, key_chosen=key_chosen)
-            facts = {"title": title, "key_chosen": key_chosen, "hashed_key": hashed_key}
+            facts = {"title": title, "key_chosen": key_chosen, "hashed_key": "" if hashed_key == key else hashed_key}
+            facts["chosen_by"] = instructor if key_chosen else None
             course = Course.objects.create(key=key, curriculum=curriculum, **facts)
             if instructor is not None:
                 course.instructors.add(instructor)

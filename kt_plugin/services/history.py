@@ -54,7 +54,9 @@ def note_existence(record: Import, aspect: Aspect, mentioned: Iterable[int], cre
 def pass_to_twins(twins: Mapping[int, int]) -> None:
     """Before a merge drops these attempts: whichever imports contained one now contain its twin."""
     for batch in sql.batches(twins):
-        for pk, course, owner in Attempt.objects.filter(pk__in=batch).values_list("pk", "course", "imported_by"):
-            overlaps = Overlap.objects.filter(source__course=course, first__lte=pk, last__gte=pk)
-            sources = {owner, *overlaps.values_list("source", flat=True)} - {None}
-            sql.insert(Overlap, ["source_id", "first", "last"], [(each, twins[pk], twins[pk]) for each in sources])
+        dropped = list(Attempt.objects.filter(pk__in=batch).values_list("pk", "course", "imported_by"))
+        overlaps = Overlap.objects.filter(source__course=dropped[0][1], first__lte=max(batch), last__gte=min(batch))
+        runs = list(overlaps.values_list("source", "first", "last"))
+        rows = {(owner, twins[pk], twins[pk]) for pk, _course, owner in dropped if owner}
+        rows |= {(source, twins[pk], twins[pk]) for pk in batch for source, first, last in runs if first <= pk <= last}
+        sql.insert(Overlap, ["source_id", "first", "last"], sorted(rows))

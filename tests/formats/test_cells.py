@@ -76,13 +76,13 @@ def test_differences_that_nobody_can_see_do_not_split_a_typed_key():
 
 def test_an_export_reads_back_exactly(small_batches):
     pick = random.Random(1).choice
-    # No door stores a blank skill, so no export has one.
-    skills = [key for key in AWKWARD if key.strip()]
+    # No door stores a blank key, so no export has one.
+    keys = [key for key in AWKWARD if key.strip()]
     attempts = [
         {
             "student": student,
-            "problem": pick([*AWKWARD, ""]),
-            "skills": "~~".join(dict.fromkeys([pick(skills), pick(skills)])),
+            "problem": pick([*keys, ""]),
+            "skills": "~~".join(dict.fromkeys([pick(keys), pick(keys)])),
             "student_name": pick(AWKWARD),
             "event_id": pick([student, ""]),
             "score": pick([0.0, 1 / 3, 1.0, 1e-07]),
@@ -91,7 +91,7 @@ def test_an_export_reads_back_exactly(small_batches):
             "attempt_number": pick([None, 1, 2]),
             "hints": pick([None, 0, 3]),
         }
-        for student in AWKWARD
+        for student in keys
     ]
     export = io.StringIO()
     writer = csv.DictWriter(export, [*attempts[0], "correct"])

@@ -22,7 +22,7 @@ def as_shortened(actual, shown):
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
-@pytest.mark.django_db(transaction=True, reset_sequences=True)
+@pytest.mark.django_db(transaction=True, reset_sequences=True, databases="__all__")
 def test_the_examples_give_what_the_manual_shows(live_server, instructor):
     token = instructor("teacher", "maths").user.auth_token.key
     environment = {"PATH": os.environ["PATH"], "API": live_server.url + ROOT.rstrip("/"), "TOKEN": token}

@@ -193,3 +193,16 @@ def test_a_quiz_that_was_named_after_the_student_goes_with_them():
     assert "Gil_Fox" in Problem.objects.first().key
     api.erase_student(course="c", student="gilfox@example.com")
     assert "fox" not in everything_stored().lower()
+    load(moodle(gilfox="10"), name="Gil_Fox_resit.csv")
+    assert "fox" not in everything_stored().lower()
+
+
+def test_the_names_of_a_duplicate_and_of_the_account_go_too_but_not_a_word_that_only_looks_alike(make_user):
+    for name in ("Hale resit.csv", "Ito.csv", "week1_marks.csv"):
+        load(timed("other,p,1,01"), name=name)
+    answer("1"), answer("1", student="twin", start=1, student_name="Mark Hale")
+    api.link_student(course="c", student="s", user=make_user("u7", last_name="Ito"))
+    Student.objects.filter(key="s").update(name="M")
+    api.merge_students(course="c", duplicate="twin", into="s")
+    api.erase_student(course="c", student="s")
+    assert list(Import.objects.exclude(file_name="").values_list("file_name", flat=True)) == ["week1_marks.csv"]

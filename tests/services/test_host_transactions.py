@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from django.contrib.auth.models import Group
 from django.db import connection, connections, transaction
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Problem, Student, locks, sql
 from kt_plugin.services.attempts import recording
 from kt_plugin.services.people import erasure
-from tests.classes import answer, assert_equals_replay, export
+from tests.classes import START, answer, assert_equals_replay, export, run
 from tests.importing.files import load, plain, undo
+from tutor_site.practice.models import Topic
 
 pytestmark = pytest.mark.usefixtures("live")
 row_locks = pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has one writer at a time")
@@ -40,7 +40,7 @@ def deferred_transactions(live, monkeypatch):
     """SQLite's default, which the example site does not use."""
     if connection.vendor == "sqlite":
         connection.ensure_connection()
-        monkeypatch.setattr(connection, "transaction_mode", None)
+        monkeypatch.setattr(connections["default"], "transaction_mode", None)
 
 
 def record(student="s", problem="p", course="c", **more):
@@ -56,13 +56,13 @@ def test_a_class_hands_in_a_new_shuffled_quiz(elsewhere, known):
     def hand_in(student):
         gate.wait()
         with transaction.atomic():
-            Group.objects.create(name=student)
+            Topic.objects.create(title=student)
             for question in random.Random(student).sample(range(10), 10):
                 record(student, question, student_name="Named")
 
     for submission in [elsewhere(hand_in, student) for student in range(12)]:
         submission.result()
-    assert (Group.objects.count(), Attempt.objects.exclude(problem__key="warm").count()) == (12, 120)
+    assert (Topic.objects.count(), Attempt.objects.exclude(problem__key="warm").count()) == (12, 120)
     assert_equals_replay()
 
 
@@ -84,7 +84,7 @@ def test_a_change_at_the_same_moment_fails_no_commit_and_strands_no_answer(elsew
     record("t", "warm")
     job, expected = CHANGES[change]
     with transaction.atomic():
-        Group.objects.create(name="the host's own")
+        Topic.objects.create(title="the host's own")
         record(attempt_number=1)
         changing = elsewhere(job)
         time.sleep(0.4)
@@ -92,7 +92,7 @@ def test_a_change_at_the_same_moment_fails_no_commit_and_strands_no_answer(elsew
     changing.result()
     rows = export("attempts") + export("attempts", "other")
     assert [row["student"] for row in rows if row["problem"] != "warm"] == expected
-    assert Group.objects.count() == 1
+    assert Topic.objects.count() == 1
     for attempt in Attempt.objects.select_related("student", "course", "problem"):
         assert (attempt.course_id, attempt.problem.curriculum_id) == (
             attempt.student.course_id,
@@ -106,8 +106,8 @@ def test_an_answer_that_was_placed_just_before_a_change_follows_it(monkeypatch, 
     api.create_course(course="other"), record(), record("t", "warm")
     place_quickly = recording.place_quickly
 
-    def overtaken(given):
-        placed = place_quickly(given)
+    def overtaken(*given):
+        placed = place_quickly(*given)
         CHANGES[change][0]()
         return placed
 
@@ -167,7 +167,7 @@ def test_we_wait_for_another_writer_as_the_hosts_own_insert_would(elsewhere, mak
         "erase": lambda: api.erase_student(course="c", student="s"),
         "update": lambda: Attempt.objects.update(hints=1),
     }[door]
-    with held(elsewhere, lambda: Group.objects.create(name="busy"), 0.2), transaction.atomic():
+    with held(elsewhere, lambda: Topic.objects.create(title="busy"), 0.2), transaction.atomic():
         assert job()
 
 
@@ -176,7 +176,85 @@ def test_an_attempt_for_a_student_who_is_gone_is_refused_at_once_and_not_at_the_
     (attempt,) = answer("1")
     erasure.erase([attempt.student])
     with transaction.atomic():
-        Group.objects.create(name="the host's own")
+        Topic.objects.create(title="the host's own")
         with pytest.raises(api.NotFound):
             Attempt.objects.create(student_id=attempt.student_id, problem=attempt.problem, correct=True)
-    assert Group.objects.exists()
+    assert Topic.objects.exists()
+
+
+@row_locks
+def test_an_answer_that_was_put_off_is_kept_if_its_turn_never_comes(elsewhere, monkeypatch, make_user):
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0.05)
+    curriculum, user = record(event_id="e").course.curriculum_id, make_user("pupil")
+
+    def hand_in():
+        with held(elsewhere, lambda: locks.lock_both([curriculum]), 0.6), transaction.atomic():
+            transaction.on_commit(lambda: 1 / 0)
+            record(user, "new", timestamp=START.replace(microsecond=123456), duration=3)
+            with pytest.raises(api.InvalidInput, match="another correct"):
+                api.record_attempts(
+                    answers=[
+                        {"course": "c", "student": "t", "problem": "p", "correct": False, "event_id": e} for e in "fe"
+                    ]
+                )
+
+    with pytest.raises(ZeroDivisionError):
+        hand_in()
+    run("kt_train"), run("kt_train")
+    attempt = Attempt.objects.exclude(event_id="e").get()
+    assert (attempt.student.user, attempt.timestamp.microsecond, attempt.duration) == (user, 123456, 3)
+
+
+THEN = {
+    "link": lambda user: api.link_student(course="c", student="s", user=user),
+    "link a newcomer": lambda user: api.link_student(course="c", student="new", user=user),
+    "tag": lambda user: api.tag_problem(course="c", problem="p", skills=["other"]),
+    "deactivate": lambda user: api.set_active(course="c", student="s", active=False),
+    "create": lambda user: Attempt.objects.create(
+        student=Student.objects.get(key="t"), problem=Problem.objects.get(), correct=True
+    ),
+    "bulk create": lambda user: Attempt.objects.bulk_create(
+        [Attempt(student=Student.objects.get(key="t"), problem=Problem.objects.get(), correct=True)]
+    ),
+}
+
+
+@row_locks
+@pytest.mark.parametrize("rival", ["merge", "the same"])
+@pytest.mark.parametrize("then", THEN)
+def test_other_writes_after_an_answer_cost_no_transaction_either(elsewhere, monkeypatch, make_user, then, rival):
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0.2)
+    record("t"), record()
+    user = make_user("pupil")
+
+    def hand_in():
+        with transaction.atomic():
+            record(attempt_number=1)
+            time.sleep(0.3)
+            THEN[then](user)
+
+    first = elsewhere(hand_in)
+    time.sleep(0.1)
+    elsewhere(CHANGES["merge"][0] if rival == "merge" else hand_in).result(), first.result()
+    assert_equals_replay()
+
+
+def test_two_transactions_can_send_the_same_events_in_either_order(elsewhere):
+    record()
+
+    def hand_in(events):
+        with transaction.atomic():
+            for event in events:
+                record(event_id=event)
+                time.sleep(0.2)
+
+    for submission in [elsewhere(hand_in, events) for events in ("xy", "yx")]:
+        submission.result()
+    assert Attempt.objects.count() == 3
+
+
+@pytest.mark.usefixtures("deferred_transactions")
+def test_deleting_a_user_waits_for_another_writer_as_it_does_without_us(elsewhere, make_user):
+    user = make_user("anyone")
+    with held(elsewhere, lambda: Topic.objects.create(title="busy"), 0.2):
+        assert user.delete()[0] == 1

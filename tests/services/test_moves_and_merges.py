@@ -14,7 +14,7 @@ from tests.rest.conftest import Caller
 pytestmark = pytest.mark.usefixtures("live")
 
 
-@pytest.mark.parametrize("names", [("", ""), ("Ann", ""), ("", "Ann"), ("Ann", "Bob")])
+@pytest.mark.parametrize("names", [("", ""), ("Ann", ""), ("", "Ann"), ("Ann", "Bob"), ("Maria", "Jose Maria")])
 @pytest.mark.parametrize("door", ["api", "rest", "page"])
 def test_a_move_asks_before_it_joins_two_students_who_only_share_a_key(client, make_user, names, door):
     teacher = Teacher(client, make_user("teacher"))
@@ -116,3 +116,36 @@ def test_moving_a_course_takes_no_more_queries_for_more_problems():
         return len(seen)
 
     assert queries(100) <= queries(10) + 2
+
+
+def test_answers_that_a_student_took_along_stay_theirs_when_someone_else_has_their_key(make_user):
+    teacher, file = make_user("teacher"), timed("1,p,1,05")
+    for course in "cd":
+        api.add_instructor(course=course, user=teacher)
+    load(file), answer("1", student="1", event_id="e")
+    api.move_student(course="c", student="1", to="d")
+    api.remove_instructor(course="c", user=teacher)
+    for _before_and_after_a_newcomer in range(2):
+        api.record_attempt(course="c", student="1", problem="add-0", correct=True, event_id="e")
+        assert load(file).left_out == {"moved": 1}
+        answer("0", student="1", timestamp=None)
+    assert (marks(), marks("d")) == ({"1": "00"}, {"1": "11"})
+
+
+def test_a_move_that_is_taken_back_frees_the_key_and_rows_that_were_left_out_can_be_uploaded():
+    answer("1", student="1"), api.create_course(course="d")
+    api.move_student(course="c", student="1", to="d")
+    file = plain("1,p,0", "2,p,0")
+    assert load(file).left_out == {"moved": 1}
+    api.move_student(course="d", student="1", to="c")
+    load(file), answer("1", "d", "1", start=1)
+    assert (marks(), marks("d")) == ({"1": "10", "2": "0"}, {"1": "1"})
+
+
+def test_a_copy_without_times_does_not_double_unasked_nor_when_both_keys_are_uploaded_again():
+    load(timed("old,p,1,01", "old,q,0,02")), load(plain("new,p,1", "new,q,0"))
+    with pytest.raises(api.Conflict, match="once or twice"):
+        api.merge_students(course="c", duplicate="new", into="old")
+    api.merge_students(course="c", duplicate="new", into="old", undated="once")
+    load(plain("old,p,1", "old,q,0", "new,p,1", "new,q,0"))
+    assert marks() == {"old": "10"}

@@ -274,3 +274,14 @@ def test_a_negative_duration_is_unknown_by_every_way_in_so_an_export_imports_aga
     load(table("student,problem,correct,duration", "t,p,1,-3"))
     assert list(Attempt.objects.values_list("duration", flat=True)) == [None] * 3
     assert load(run("kt_export", "attempts", "--course", "c"), "copy").stored == 3
+
+
+def test_what_one_way_in_refuses_no_other_stores():
+    answer("1", problem=None)
+    for values in ({"hints": 32_000}, {"score": 2}, {"timestamp": START.replace(year=2999)}):
+        with pytest.raises(api.InvalidInput):
+            Attempt.objects.update(**values)
+    with pytest.raises(api.InvalidInput, match="empty"):
+        load(table("student,problem,correct", ["' '", "p", 1]))
+    Skill.objects.get().delete()
+    assert load(run("kt_export", "attempts", "--course", "c"), "copy").stored == 1

@@ -7,9 +7,10 @@ import pytest
 from django.utils import timezone
 
 from kt_plugin import api
-from kt_plugin.models import Attempt, StudentState
+from kt_plugin.models import Attempt, Course, StudentState
 from kt_plugin.services import workers
 from kt_plugin.services.states import checkpoints, rebuilding
+from kt_plugin.services.training import trainer
 from tests.classes import START, answer, assert_equals_replay, export, run
 from tests.pages.conftest import Teacher
 from tests.rest.conftest import Caller
@@ -54,6 +55,8 @@ def test_it_is_marked_wherever_it_is_served_until_a_reader_has_waited_too_long(q
             *(caller.rows(path)[0]["stale"] for path in ("mastery/", "predictions/")),
             *(export(kind)[0]["stale"] == "1" for kind in ("mastery", "predictions", "skills")),
             teacher.downloads(f"{student}?csv")[0]["stale"] == "1",
+            caller.get("flags/rates/students/", course="c")["stale"],
+            "still-updating" in client.get(teacher.url("grid/?csv"))["Content-Disposition"],
             *("still being updated" in teacher.reads(page) for page in pages),
         }
 
@@ -95,3 +98,23 @@ def test_with_clocks_that_are_ahead_live_still_equals_replay(seed):
         elif chance.random() < 0.05:
             Attempt.objects.filter(pk=attempt.pk).update(timestamp=START)
         assert_equals_replay()
+
+
+def test_students_whose_chunk_of_a_run_is_queued_are_marked_and_do_not_wait_for_ever(queued, monkeypatch):
+    monkeypatch.setattr(rebuilding, "CHUNK_STUDENTS", 1)
+    answer("101"), answer("110", student="t")
+    run = trainer.train(Course.objects.get().curriculum_id)
+    answer("1", start=3)
+    assert api.mastery(**WHO)["add"].stale
+    StudentState.objects.update(stale_since=0)
+    assert not api.mastery(**WHO)["add"].stale
+    assert StudentState.objects.get(student__key="s").version == run.version
+
+
+def test_an_answer_that_was_stored_but_never_scored_is_taken_in_by_the_next_read(monkeypatch):
+    answer("1")
+    with monkeypatch.context() as patch:
+        patch.setattr("kt_plugin.services.states.scoring.score", lambda attempts: None)
+        answer("0", start=1)
+    assert api.mastery(**WHO)["add"].attempts == 2
+    assert_equals_replay()

@@ -180,3 +180,30 @@ def test_saving_a_merged_duplicates_roster_row_keeps_the_link(school):
         own.user = school.bob
         own.save()
         assert Student.objects.get().user == school.bob
+
+
+def test_inviting_the_real_teacher_or_enrolling_their_students_first_gains_nothing(make_user, early):
+    teacher = make_user("teacher")
+    Course.objects.get(key="wanted").instructors.add(teacher)
+    Caller(early).post("students/", {"course": "wanted", "key": "pupil"})
+    api.record_attempt(course="wanted", student="pupil", problem="mine", correct=True)
+    answer("1", "wanted", "gone"), api.erase_student(course="wanted", student="gone")
+    api.add_instructor(course="wanted", user=teacher)
+    assert (names(early), marks(course__key="wanted")) == (["own"], "1")
+    with pytest.raises(api.Conflict, match="erased"):
+        answer("1", "wanted", "gone")
+
+
+def test_a_course_from_before_choices_were_recorded_is_not_adopted_by_a_new_row(school, early):
+    Course.objects.filter(key="wanted").update(key_chosen=None, chosen_by=None)
+    school.answer("1", section=Section.objects.create(key="wanted", unit=school.unit))
+    assert names(early) == ["own"]
+
+
+def test_a_live_answer_notices_a_key_that_was_reused_with_no_signal(school):
+    school.a.teachers.add(school.bob)
+    Section.objects.filter(key="a").update(key="old")
+    with unheard():
+        section = Section.objects.create(key="a", unit=school.unit)
+    school.answer("1", section=section)
+    assert (names(school.bob), marks(course__key="a")) == ([], "1")

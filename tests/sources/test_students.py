@@ -1,10 +1,11 @@
 """Students who were erased, moved or merged here, while the host still has their rows."""
 
 import pytest
+from django.test import override_settings
 from django.utils import timezone
 
 from kt_plugin import api
-from kt_plugin.models import Student
+from kt_plugin.models import Attempt, Student
 from kt_plugin.services.people import erasure
 from tests.classes import assert_equals_replay, run
 from tests.sources.school import mapped, marks
@@ -110,3 +111,37 @@ def test_twin_rows_that_a_merge_counted_once_stay_so_and_can_be_regraded(school)
         twin.correct = False
         twin.save(), run("kt_backfill")
         assert marks() == "0"
+        twin.question = school.questions[3]
+        twin.save()
+        assert Attempt.objects.count() == 2
+
+
+def test_a_twin_row_keeps_the_answer_when_the_other_row_is_deleted(school):
+    with mapped(student="user.username"):
+        (first,), (twin,) = (school.answer("1", user=user) for user in (school.ann, school.bob))
+        twin.answered_at, twin.question = first.answered_at, first.question
+        twin.save()
+        api.merge_students(course="a", duplicate="bob", into="ann")
+        first.delete()
+        assert marks() == "1"
+        twin.delete()
+        assert marks() == ""
+
+
+def test_erased_rows_stay_erased_when_the_host_gives_them_another_course_or_key(school):
+    with mapped(student="user.username"):
+        school.answer("10")
+        api.erase_student(course="a", student="ann")
+        school.ann.username = "renamed"
+        school.ann.save(), run("kt_backfill")
+        school.a.answers.update(section=school.b), run("kt_backfill")
+    assert marks() == ""
+
+
+def test_a_moved_student_gives_up_their_key_when_the_host_lists_someone_else_under_it(school):
+    roster = {"model": "practice.Answer", "course": "section.key", "student": lambda row: "1", "user": "user"}
+    with override_settings(KT_PLUGIN={"ROSTER": [roster]}):
+        school.answer("?")
+        api.move_student(course="a", student="1", to="b")
+        school.answer("?", section=school.b, user=school.bob)
+    assert {each.user: each.key == "1" for each in Student.objects.all()} == {school.ann: False, school.bob: True}

@@ -18,7 +18,7 @@ class Command(KTCommand):
         parser.add_argument("--noinput", "--no-input", dest="interactive", action="store_false", help="do not ask")
 
     def handle(self, *args: Any, course: str, student: str, interactive: bool, **options: Any) -> None:
-        found = follow(find_course(course), student)
+        found = follow(find_course(course), student, anywhere=True)
         if interactive and not self.is_confirmed(f"Erase {found} and all their answers? Type 'yes': "):
             raise CommandError("Nothing was erased. To erase without being asked, add --noinput.")
         self.stdout.write(f"Erased the student from {erase_person(found)} course(s).")

@@ -95,7 +95,7 @@ def create_course(request: Request, body: dict[str, Any]) -> dict[str, Any]:
     typed = {"code": body["curriculum"]} if "curriculum" in body else {}
     if typed:
         body["curriculum"] = scope.by_key(access.joinable_curricula(request.user), body["curriculum"], "curriculum")
-    course = courses.create_course(**body, instructor=request.user.pk, key_chosen=not access.is_superuser(request.user))
+    course = courses.create_course(**body, instructor=request.user, key_chosen=not access.is_superuser(request.user))
     return scope.shown_by_id(_with_criterion(scope.with_code(models.Course, request.user)), course.pk, Course) | typed
 
 

@@ -10,6 +10,7 @@ from rest_framework.serializers import BooleanField, CharField, ChoiceField, Flo
 from kt_plugin import access, models
 from kt_plugin.models import Course, Decision, FlagKind
 from kt_plugin.reports import carelessness
+from kt_plugin.reports.classroom import still_updating
 from kt_plugin.rest import scope
 from kt_plugin.rest.answers import FLAG_COLUMNS, AnswerFilters, Row, answers_page, matching, one_answer
 from kt_plugin.rest.inputs import Choice, Input, Key, Text
@@ -80,6 +81,7 @@ class SkillRate(Rate):
 
 class RatePage(Shape):
     no_rushed_flags = CharField(allow_null=True, help_text="Why no answer can be flagged as rushed, if that is so.")
+    stale = BooleanField(help_text="Some of the course's students are waiting for a replay.")
 
 
 def _with_figures(row: Row) -> Row:
@@ -115,7 +117,11 @@ def _rates_page(course: Course, found: Row, rates: Mapping[int, carelessness.Fla
         for row in found["results"]
         if row["pk"] in rates
     ]
-    return found | {"results": rows, "no_rushed_flags": carelessness.why_no_rushed_flags(course)}
+    return found | {
+        "results": rows,
+        "no_rushed_flags": carelessness.why_no_rushed_flags(course),
+        "stale": bool(still_updating(course)),
+    }
 
 
 @operation(page_of(StudentRate, RatePage), query=RateFilters)

@@ -1,8 +1,10 @@
 """The record of an answer, which every source translates into."""
 
+import json
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
+from django.contrib.auth import get_user_model
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -10,6 +12,7 @@ from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Attempt, Pending, Student
 from kt_plugin.models.attempts import DETAILS, clean_details, clean_event_id, clean_mark
 from kt_plugin.models.fields import clean_key, clean_skill_keys, clean_text
+from kt_plugin.models.host import Account
 from kt_plugin.services.content import ProblemKey
 from kt_plugin.services.people.finding import Who, clean_who
 
@@ -58,6 +61,30 @@ class Answer(NamedTuple):
             origin,
             digest,
         )
+
+    def as_json(self) -> dict[str, Any]:
+        """Of a live one. Times keep their microseconds, which Django's encoder would cut."""
+        facts = self._asdict() | {"record": None}
+        if isinstance(self.student, Account):
+            facts["student"] = [str(self.student.pk)]
+        return dict(json.loads(json.dumps(facts, default=datetime.isoformat)))
+
+    @classmethod
+    def from_json(cls, facts: dict[str, Any]) -> Self:
+        student, time = facts["student"], facts["details"]["timestamp"]
+        return cls(**facts)._replace(
+            student=student if isinstance(student, str) else Account(get_user_model()._meta.pk.to_python(*student)),
+            problem=ProblemKey(*facts["problem"]),
+            skills=tuple(facts["skills"]),
+            details=facts["details"] | {"timestamp": time and datetime.fromisoformat(time)},
+            received=datetime.fromisoformat(facts["received"]),
+        )
+
+    @property
+    def time(self) -> float | None:
+        """In seconds since 1970."""
+        moment = self.details["timestamp"] or self.received
+        return moment.timestamp() if moment else None
 
     def columns(self) -> dict[str, Any]:
         """Those of its attempt that it alone decides."""

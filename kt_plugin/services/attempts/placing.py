@@ -29,9 +29,13 @@ class Sender(NamedTuple):
 HOST = Sender()
 
 
+class StudentErased(Conflict):
+    def __init__(self) -> None:
+        super().__init__(_("The student was erased after this answer."), "student")
+
+
 def _claim(answer: Answer, course: str) -> erased.Claim:
-    time = answer.details["timestamp"] or answer.received
-    return erased.Claim((course, finding.key_of(answer.student)), time.timestamp() if time else None, answer.event_id)
+    return erased.Claim((course, finding.key_of(answer.student)), answer.time, answer.event_id, answer.origin)
 
 
 def were_erased(answers: Sequence[Answer], known: Mapping[str, Course]) -> list[bool]:
@@ -39,7 +43,7 @@ def were_erased(answers: Sequence[Answer], known: Mapping[str, Course]) -> list[
     return erased.were_erased([_claim(answer, lasting.get(answer.course, answer.course)) for answer in answers])
 
 
-def place_quickly(answer: Answer) -> Placed | None:
+def place_quickly(answer: Answer, sender: Sender) -> Placed | None:
     """In one query, the usual case: a known student, a known problem that needs no tagging, and a new event."""
     student: Any
     if answer.record is not None:
@@ -49,28 +53,34 @@ def place_quickly(answer: Answer) -> Placed | None:
     else:
         column, student = "key", answer.student
     rows = sql.fetch(
-        f"""SELECT c.id, s.id, p.id, s.name, c.hashed_key, EXISTS (SELECT 1 FROM kt_plugin_erasurekey), k.key
+        f"""SELECT c.id, s.id, p.id, s.name, c.hashed_key, EXISTS (SELECT 1 FROM kt_plugin_erasurekey),
+        c.key_chosen AND NOT s.from_host, k.key
         FROM kt_plugin_course c JOIN kt_plugin_student s ON s.course_id = c.id AND s.{column} = %s
         JOIN kt_plugin_problem p ON p.curriculum_id = c.curriculum_id AND p.key = %s AND p.hidden = %s
         LEFT JOIN kt_plugin_problem_skills t ON t.problem_id = p.id LEFT JOIN kt_plugin_skill k ON k.id = t.skill_id
         WHERE c.key = %s AND NOT EXISTS (SELECT 1 FROM kt_plugin_alias x WHERE x.event_id = %s)
+        AND NOT EXISTS (SELECT 1 FROM kt_plugin_formerkey f WHERE f.course_id = c.id AND f.key = s.key)
         AND NOT EXISTS (SELECT 1 FROM kt_plugin_attempt a WHERE a.course_id = c.id AND a.event_id = %s)""",
         [student, *answer.problem, answer.course, answer.event_id, answer.event_id],
     )
     if not rows:
         return None
-    course, student, problem, name, hashed_key, any_erased, _skill = rows[0]
+    course, student, problem, name, hashed_key, any_erased, is_teachers, _skill = rows[0]
     tags = tuple(sorted(row[-1] for row in rows if row[-1] is not None))
-    if (answer.skills and not tags) or (answer.student_name and not name):
+    if (answer.skills and not tags) or (answer.student_name and not name) or (is_teachers and sender.is_host):
         return None
     could_be_old = any_erased and (answer.event_id or answer.details["timestamp"])
     if could_be_old and erased.were_erased([_claim(answer, hashed_key or answer.course)])[0]:
         return None
-    return Placed(answer, course, student, problem, tags) if _kept([student], [problem]) else None
+    placed = Placed(answer, course, student, problem, tags)
+    return placed if _kept([placed]) else None
 
 
-def _kept(students: Sequence[int], problems: Sequence[int]) -> bool:
-    return locks.keep_rows(Student, set(students)) and locks.keep_rows(Problem, set(problems))
+def _kept(results: Sequence[Placed | KTError]) -> bool:
+    placed = [each for each in results if isinstance(each, Placed)]
+    has_events = any(each.answer.event_id for each in placed)
+    students, problems = {each.student_id for each in placed}, {each.problem_id for each in placed}
+    return locks.keep_rows(Student, students, has_events=has_events) and locks.keep_rows(Problem, problems)
 
 
 def place(answers: Sequence[Answer], sender: Sender = HOST, *, past: bool = False) -> list[Placed | KTError]:
@@ -78,8 +88,8 @@ def place(answers: Sequence[Answer], sender: Sender = HOST, *, past: bool = Fals
 
     The roster is read before `past` answers, so a student who is new to a course that has one has left that course.
     """
-    if not past and (survey := _Survey(answers, sender)).is_complete():
-        return survey.results()
+    if not past and (survey := _Survey(answers, sender)).is_complete() and _kept(results := survey.results()):
+        return results
     wanted = {course.curriculum_id for course in courses.ensure_courses(each.course for each in answers).values()}
     held: set[int] = set()
     # While we waited, a course or a student may have moved to a curriculum whose lock we lack.
@@ -91,7 +101,10 @@ def place(answers: Sequence[Answer], sender: Sender = HOST, *, past: bool = Fals
             break
     rosters = Listing.objects.exclude(student=None).values_list("course", flat=True).distinct()
     survey.complete(inactive_in=set(rosters) if past else set())
-    return survey.results()
+    results = survey.results()
+    if not past:
+        _kept(results)
+    return results
 
 
 class _Survey:
@@ -103,19 +116,30 @@ class _Survey:
         ids = {key: course.pk for key, course in self.courses.items()}
         self.people: list[Person] = [(ids.get(answer.course, 0), answer.student) for answer in answers]
         self.places = finding.find(set(self.people))
+        left = finding.Departed(set(self.people))
+        # An answer that a student took along is theirs, whoever has their key now.
+        self.taken_along = {
+            index: place
+            for index, (answer, person) in enumerate(zip(answers, self.people, strict=True) if left else ())
+            if (place := left.holder(person, answer.problem.key, answer.time, answer.event_id))
+        }
         self.refusals: dict[int, KTError] = {
             index: refusal
             for index, is_erased in enumerate(were_erased(answers, self.courses))
             if (refusal := self._refusal(index, is_erased))
         }
+        if sender.is_host and (chosen := [course.pk for course in self.courses.values() if course.key_chosen]):
+            finding.mark_as_hosts(at.student for at in self.places.values() if at.course in chosen)
         self.problems: dict[int, dict[ProblemKey, int]] = {}
         self.tags: dict[int, tuple[str, ...]] = {}
 
+    def _place(self, index: int) -> Place | None:
+        return self.taken_along.get(index) or self.places.get(self.people[index])
+
     def _refusal(self, index: int, is_erased: bool) -> KTError | None:
-        answer, person = self.answers[index], self.people[index]
-        at = self.places.get(person)
+        answer, person, at = self.answers[index], self.people[index], self._place(index)
         if is_erased:
-            return Conflict(_("The student was erased after this answer."), "student")
+            return StudentErased()
         if answer.record and not (at and finding.is_same(answer.record, self.courses[answer.course], at)):
             return NotFound(_('There is no student "%s".') % answer.student)
         if at and at.course != person[0] and not self.sender.is_host:
@@ -124,9 +148,7 @@ class _Survey:
 
     def _taken(self) -> list[tuple[Answer, Person, Place | None]]:
         rows = enumerate(zip(self.answers, self.people, strict=True))
-        return [
-            (answer, person, self.places.get(person)) for index, (answer, person) in rows if index not in self.refusals
-        ]
+        return [(answer, person, self._place(index)) for index, (answer, person) in rows if index not in self.refusals]
 
     def _offers(self) -> dict[int, list[Offer]]:
         offers = defaultdict(list)
@@ -139,7 +161,7 @@ class _Survey:
         return {course.curriculum_id for course in self.courses.values()} | self._offers().keys()
 
     def is_complete(self) -> bool:
-        """Whether nothing has to be created, named or tagged. If so, what was found is kept from being deleted."""
+        """Whether nothing has to be created, named or tagged."""
         taken = self._taken()
         if not all(at and (at.name or not answer.student_name) for answer, _person, at in taken):
             return False
@@ -149,14 +171,14 @@ class _Survey:
             self.tags |= content.read_tags(ids.values())
             if any(key not in ids or (skills and ids[key] not in self.tags) for key, skills in wanted.items()):
                 return False
-        problems = [pk for ids in self.problems.values() for pk in ids.values()]
-        return _kept([at.student for _answer, _person, at in taken if at], problems)
+        return True
 
     def complete(self, inactive_in: set[int]) -> None:
         """Under the locks of `curricula`."""
         names: dict[Person, str] = {}
-        for answer, person, _at in self._taken():
-            names[person] = names.get(person) or answer.student_name
+        for answer, person, at in self._taken():
+            if at == self.places.get(person):
+                names[person] = names.get(person) or answer.student_name
         unnamed = {
             at.student: name for each, name in names.items() if name and (at := self.places.get(each)) and not at.name
         }
@@ -171,7 +193,7 @@ class _Survey:
     def results(self) -> list[Placed | KTError]:
         results: list[Placed | KTError] = []
         for index, answer in enumerate(self.answers):
-            if index in self.refusals or not (at := self.places.get(self.people[index])):
+            if index in self.refusals or not (at := self._place(index)):
                 results.append(self.refusals.get(index) or NotFound(_("That user no longer exists.")))
             else:
                 problem = self.problems[at.curriculum][answer.problem]

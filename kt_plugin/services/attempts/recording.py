@@ -11,11 +11,12 @@ from django.utils.translation import gettext as _
 
 from kt_plugin import limits
 from kt_plugin.errors import Conflict, InvalidInput, KTError
-from kt_plugin.models import Alias, Attempt, locks, sql
+from kt_plugin.models import Alias, Attempt, WaitingAnswer, locks, sql
 from kt_plugin.models.attempts import clean_mark
+from kt_plugin.services import courses
 from kt_plugin.services.attempts import writing
 from kt_plugin.services.attempts.answer import FIELDS, Answer, Placed
-from kt_plugin.services.attempts.placing import HOST, Sender, place, place_quickly
+from kt_plugin.services.attempts.placing import HOST, Sender, StudentErased, place, place_quickly, were_erased
 
 logger = logging.getLogger("kt_plugin")
 
@@ -77,22 +78,52 @@ def _record(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
         with locks.without_blocking():
             return _store(answers, sender)
     except locks.Busy:
-        # Waiting here could deadlock the host, and after its commit it cannot.
-        later = [answer.as_attempt() for answer in answers]
-        for answer, attempt in zip(answers, later, strict=True):
-            sql.after_commit(_store_late, answer, sender, attempt)
-        return [Recorded(attempt, True, None) for attempt in later]
+        return _put_off(answers, sender)
 
 
-def _store_late(answer: Answer, sender: Sender, promised: Attempt) -> None:
-    try:
-        vars(promised).update(vars(_store([answer], sender)[0].attempt))
-    except KTError as refusal:
-        logger.warning("An answer that waited for its transaction's commit was then refused. %s", refusal)
+def _put_off(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
+    """Queueing now could deadlock the host, and after its commit it cannot."""
+    later, known = [answer.as_attempt() for answer in answers], courses.find_courses(each.course for each in answers)
+    for attempt, answer in zip(later, answers, strict=True):
+        attempt.course_id = known[answer.course].pk if answer.course in known else 0
+    events = _stored_events((attempt.course_id, attempt.event_id) for attempt in later)
+    for index, (attempt, answer, gone) in enumerate(zip(later, answers, were_erased(answers, known), strict=True)):
+        if gone:
+            raise RefusedAnswer(index, StudentErased())
+        if stored := events.get((attempt.course_id, attempt.event_id)):
+            _refuse_contradiction(index, answer, stored, {})
+    for attempt, answer in zip(later, answers, strict=True):
+        # On SQLite it was the one write lock that could not be had, so the host has written nothing either.
+        kept = sql.connection().vendor != "sqlite"
+        row = WaitingAnswer.objects.create(answer=answer.as_json()).pk if kept else None
+        sql.after_commit(_store_late, answer, sender, row, attempt)
+    return [Recorded(attempt, True, None) for attempt in later]
+
+
+def store_waiting() -> None:
+    """Those whose process died, or failed, between the host's commit and their turn."""
+    for row in WaitingAnswer.objects.order_by("pk"):
+        _store_late(Answer.from_json(row.answer), HOST, row.pk, Attempt())
+
+
+def _store_late(answer: Answer, sender: Sender, row: int | None, promised: Attempt) -> None:
+    def store() -> list[Recorded]:
+        is_ours = row is None or WaitingAnswer.objects.filter(pk=row).delete()[0]
+        try:
+            with sql.atomic():
+                return _store_any([answer], sender) if is_ours else []
+        except KTError as refusal:
+            logger.error("An answer that waited for its transaction's commit was then refused. %s", refusal)
+            return []
+
+    for recorded in sql.retrying(store):
+        vars(promised).update(vars(recorded.attempt))
 
 
 def _store(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
-    results = (len(answers) == 1 and _store_quickly(answers[0])) or sql.retrying(lambda: _store_any(answers, sender))
+    results = (len(answers) == 1 and _store_quickly(answers[0], sender)) or sql.retrying(
+        lambda: _store_any(answers, sender)
+    )
     for attempt, created, differing_skills in results:
         if created and differing_skills is not None:
             message = "Attempt %s came with other skills than its problem's, which stay %s."
@@ -100,13 +131,13 @@ def _store(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
     return results
 
 
-def _store_quickly(answer: Answer) -> list[Recorded]:
+def _store_quickly(answer: Answer, sender: Sender) -> list[Recorded]:
     """Nothing, if it is not the usual case or loses a race."""
     # A lone INSERT needs no transaction, but inside the host's it must be able to fail harmlessly.
     inside = sql.connection().in_atomic_block
     races = (IntegrityError,) if inside else (IntegrityError, OperationalError)
     with suppress(*races), sql.writing() if inside else nullcontext():
-        if placed := place_quickly(answer):
+        if placed := place_quickly(answer, sender):
             attempt = answer.as_attempt(**placed.ids)
             writing.add_live([attempt])
             return [_receipt(placed, attempt, True)]
@@ -119,13 +150,14 @@ def _store_any(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
         if isinstance(found, KTError):
             raise RefusedAnswer(index, found) if isinstance(found, InvalidInput) else found
         placed.append(found)
-    events, results = _stored_events(placed), []
+    events, results = _stored_events((each.course_id, each.answer.event_id) for each in placed), []
     for index, each in enumerate(placed):
         new = each.answer.as_attempt(**each.ids)
         first = events.setdefault((each.course_id, new.event_id), new) if new.event_id else new
-        if first is not new and (field := _contradiction(each, first)):
-            message = _('Event "%(id)s" is stored with another %(field)s. To change a mark, regrade it.')
-            raise RefusedAnswer(index, Conflict(message % {"id": new.event_id, "field": field}, field))
+        if first is not new:
+            _refuse_contradiction(
+                index, each.answer, first, {"student_id": each.student_id, "problem_id": each.problem_id}
+            )
         results.append(_receipt(each, first, first is new))
     # An import is no longer all that brought these, so undoing it must leave them.
     if imported := [each.attempt.pk for each in results if each.attempt.imported_by_id]:
@@ -134,8 +166,8 @@ def _store_any(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
     return results
 
 
-def _stored_events(placed: Sequence[Placed]) -> dict[tuple[int, str | None], Attempt]:
-    events = [(each.course_id, each.answer.event_id) for each in placed if each.answer.event_id]
+def _stored_events(wanted: Iterable[tuple[int, str | None]]) -> dict[tuple[int, str | None], Attempt]:
+    events = [(course, event_id) for course, event_id in wanted if event_id]
     found = [
         *sql.rows_for_pairs(Alias.objects.all(), "attempt__course", "event_id", events, "attempt"),
         *sql.rows_for_pairs(Attempt.objects.all(), "course", "event_id", events, "pk"),
@@ -144,13 +176,17 @@ def _stored_events(placed: Sequence[Placed]) -> dict[tuple[int, str | None], Att
     return {(course, event): attempts[pk] for course, event, pk in found if pk in attempts}
 
 
-def _contradiction(placed: Placed, stored: Attempt) -> str | None:
-    """The first supplied value that differs. An alias's twin has the details of another record."""
-    answer, supplied = placed.answer, dict[str, Any](student_id=placed.student_id, problem_id=placed.problem_id)
+def _refuse_contradiction(index: int, answer: Answer, stored: Attempt, ids: Mapping[str, int]) -> None:
+    supplied: dict[str, Any] = dict(ids)
+    # An alias's twin has the details of another record.
     if stored.event_id == answer.event_id:
         supplied |= {"correct": answer.correct} | ({"score": answer.score} if answer.has_score else {})
         supplied |= {name: value for name, value in answer.details.items() if value is not None}
-    return next((name.removesuffix("_id") for name, value in supplied.items() if getattr(stored, name) != value), None)
+    for name, value in supplied.items():
+        if getattr(stored, name) != value:
+            message = _('Event "%(id)s" is stored with another %(field)s. To change a mark, regrade it.')
+            field = name.removesuffix("_id")
+            raise RefusedAnswer(index, Conflict(message % {"id": answer.event_id, "field": field}, field))
 
 
 def _receipt(placed: Placed, attempt: Attempt, created: bool) -> Recorded:

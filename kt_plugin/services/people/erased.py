@@ -30,6 +30,8 @@ class Claim(NamedTuple):
     # In seconds since 1970. One with no time is taken to be old.
     time: float | None
     event_id: str | None
+    # A row of the host's is the same answer, whichever course or student it comes to name.
+    origin: str | None = None
 
 
 def _derived_keys() -> list[bytes]:
@@ -93,9 +95,14 @@ def _answer_names(key: str, time: float | None, event_id: str | None) -> list[tu
 def were_erased(claims: Sequence[Claim]) -> list[bool]:
     """Whether each answer was given before its student was erased, whatever time it now says that it has."""
     times = {person: at.timestamp() for person, at in erased_at(claim.person for claim in claims).items()}
-    if not times:
+    origins = _found((EVERY_COURSE, "origin", claim.origin) for claim in claims if claim.origin)
+    if not (times or origins):
         return [False] * len(claims)
-    old = [c.person in times and (c.time is None or c.time <= times[c.person]) for c in claims]
+    old = [
+        (EVERY_COURSE, "origin", c.origin) in origins
+        or (c.person in times and (c.time is None or c.time <= times[c.person]))
+        for c in claims
+    ]
     names = [
         _answer_names(claim.person[1], claim.time, claim.event_id) if claim.person in times and not is_old else []
         for claim, is_old in zip(claims, old, strict=True)
@@ -104,14 +111,15 @@ def were_erased(claims: Sequence[Claim]) -> list[bool]:
     return [is_old or any(name in found for name in theirs) for is_old, theirs in zip(old, names, strict=True)]
 
 
-def remember(people: Iterable[Named], answers: Iterable[tuple[datetime | None, str | None]] = ()) -> None:
-    """One student's names, and the times and event ids of their answers. A past time needs no digest of its own."""
-    now, people = timezone.now(), set(people)
-    keys = {key for _course, key in people}
-    facts = [(time.timestamp() if time and time > now else None, event_id) for time, event_id in answers]
-    _store(
-        dict.fromkeys([*people, *(name for key in keys for each in facts for name in _answer_names(key, *each))], now)
-    )
+def remember(people: Iterable[Named], answers: Iterable[tuple[datetime | None, str | None, str | None]] = ()) -> None:
+    """One student's names, and their answers' times, event ids and origins. A past time needs no digest of its own."""
+    now, names = timezone.now(), set[tuple[str, ...]](people)
+    keys = {key for _course, key in names}
+    for time, event_id, origin in answers:
+        ahead = time.timestamp() if time and time > now else None
+        names.update(name for key in keys for name in _answer_names(key, ahead, event_id))
+        names.update([(EVERY_COURSE, "origin", origin)] if origin else [])
+    _store(dict.fromkeys(names, now))
 
 
 def carry(source: Course, destination: Course, keys: Sequence[str]) -> None:

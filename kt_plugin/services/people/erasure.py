@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from itertools import pairwise
 from typing import Any
 
 from django.apps import apps
@@ -11,8 +12,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from kt_plugin.formats.keys import compose
 from kt_plugin.models import Alias, Attempt, Course, Import, Problem, StagedUpload, Student, locks, sql
 from kt_plugin.models.host import Account
+from kt_plugin.services.courses import next_hashed_key
 from kt_plugin.services.people import erased
-from kt_plugin.services.people.finding import key_of
+from kt_plugin.services.people.finding import display_name, key_of
 from kt_plugin.services.people.students import lock_students
 
 # Capitals and digits start words too, as in "GilFox2.csv".
@@ -24,18 +26,19 @@ def erase_person(student: Student) -> int:
     return erase_user(student.user_id) if student.user_id is not None else erase([student])
 
 
+@locks.giving_way
 def erase_user(user_pk: Any) -> int:
     with sql.writing():
-        count = erase(Student.objects.filter(user=user_pk))
+        count = erase(list(Student.objects.filter(user=user_pk)))
         # Also with no records: the host may have answers of theirs that a backfill has yet to load.
         erased.remember([(erased.EVERY_COURSE, key_of(Account(user_pk)))])
     return count
 
 
-def erase(students: Iterable[Student]) -> int:
+@locks.giving_way
+def erase(students: Collection[Student]) -> int:
     """Delete the students' attempts, all that was derived from them, and files staged for their courses."""
     with sql.writing():
-        students = list(students)
         locked = lock_students(student.pk for student in students)
         for student in locked.values():
             _erase(student)
@@ -44,7 +47,7 @@ def erase(students: Iterable[Student]) -> int:
     merged = [
         Q(former_keys__course=each.course_id, former_keys__key=each.key) for each in students if each.pk not in locked
     ]
-    return len(locked) + (erase(Student.objects.filter(Q(*merged, _connector=Q.OR))) if merged else 0)
+    return len(locked) + (erase(list(Student.objects.filter(Q(*merged, _connector=Q.OR)))) if merged else 0)
 
 
 def _erase(student: Student) -> None:
@@ -54,11 +57,14 @@ def _erase(student: Student) -> None:
     named = {(student.course.lasting_key, student.key), *((each.course.lasting_key, each.key) for each in former)}
     if student.user_id is not None:
         named |= {(course.lasting_key, key_of(Account(student.user_id))) for course in courses}
-    aliases = Alias.objects.filter(attempt__student=student).values_list("attempt__timestamp", "event_id")
-    erased.remember(named, [*student.attempts.values_list("timestamp", "event_id"), *aliases])
+    if student.from_host and student.course.key_chosen:
+        named |= {(next_hashed_key(course), key) for course, key in named}
+    aliases = Alias.objects.filter(attempt__student=student).values_list("attempt__timestamp", "event_id", "origin")
+    erased.remember(named, [*student.attempts.values_list("timestamp", "event_id", "origin"), *aliases])
 
     brought_by = set(student.attempts.values_list("imported_by", flat=True).distinct())
-    names = [student.name, student.key, *(each.key for each in former)]
+    names = [student.name, student.key, *(text for each in former for text in (each.key, each.name))]
+    names += [display_name(student.user), student.user.get_username()] if student.user else []
     StagedUpload.objects.filter(course__in=courses).delete()
     # The plain delete: there will be no student to replay.
     QuerySet.delete(Attempt.objects.filter(student=student))
@@ -75,11 +81,13 @@ def mentions(text: str, names: Iterable[str]) -> bool:
     """Whether the text holds one of the names or keys, or a part of one, however it is cased, joined or accented."""
     words = _words(text)
     joined = "".join(words)
+    words += map("".join, pairwise(words.copy()))
     for name in names:
         parts = _words(name.partition("@")[0])
-        wholes = {"".join(parts), "".join(reversed(parts))}
+        # A script without spaces has no words to tell apart.
+        inside = {"".join(parts), "".join(reversed(parts))} if len(parts) > 1 or not name.isascii() else set()
         if any(len(part) > 1 + part.isdigit() and part in words for part in parts) or any(
-            len(part) > (3 if part.isascii() else 1) and part in joined for part in {*parts, *wholes}
+            len(whole) > 1 + 2 * whole.isascii() and whole in joined for whole in inside
         ):
             return True
     return False
@@ -87,20 +95,23 @@ def mentions(text: str, names: Iterable[str]) -> bool:
 
 def _forget_names(courses: Collection[Course], names: list[str], brought_by: set[int]) -> None:
     """From the names of files, and of a quiz that was theirs alone. Nothing else in the history outlasts a student."""
-    for record in Import.objects.filter(course__in=courses).select_related("course"):
+    for record in Import.objects.filter(course__in=courses):
         is_empty = not (record.attempts.exists() or record.overlaps.exists())
         if mentions(record.file_name, names) or (is_empty and record.pk in brought_by):
             Import.objects.filter(pk=record.pk).update(file_name="")
         if record.quiz and mentions(record.quiz, names):
-            questions = Problem.objects.filter(
-                curriculum=record.course.curriculum_id, key__startswith=compose(record.quiz, "")
-            )
-            locks.lock_rows(Problem, questions.values_list("pk", flat=True))
+            curricula = {course.curriculum_id for course in courses}
+            questions = Problem.objects.filter(curriculum__in=curricula, key__startswith=compose(record.quiz, ""))
+            locks.lock_rows(Problem, list(questions.values_list("pk", flat=True)))
             if not questions.filter(Exists(Attempt.objects.filter(problem=OuterRef("pk")))).exists():
                 questions.delete()
-                unnamed = {"quiz": "", "questions": [], "differing_examples": []}
-                outcome = record.outcome | unnamed | {"reading": record.outcome["reading"] | {"notes": []}}
-                Import.objects.filter(pk=record.pk).update(quiz="", outcome=outcome)
+                Import.objects.filter(pk=record.pk).update(quiz="", outcome=without_quiz(record.outcome))
+
+
+def without_quiz(outcome: dict[str, Any]) -> dict[str, Any]:
+    """An import's outcome, less all that may quote its quiz's name."""
+    unnamed = {"quiz": "", "questions": [], "differing_examples": []}
+    return outcome | unnamed | {"reading": outcome["reading"] | {"notes": []}}
 
 
 def _forget_admin_log() -> None:

@@ -8,7 +8,7 @@ from django.contrib.auth import get_user_model
 
 from kt_plugin import limits
 from kt_plugin.errors import NotFound
-from kt_plugin.models import Course, FormerKey, Student, sql
+from kt_plugin.models import Attempt, Course, FormerKey, Student, sql
 from kt_plugin.models.fields import clean_key
 from kt_plugin.models.host import Account
 from kt_plugin.models.lookups import find_student, is_user
@@ -25,6 +25,10 @@ class Place(NamedTuple):
     course: int
     curriculum: int
     name: str
+
+
+_COLUMNS = ("pk", "course", "course__curriculum", "name")
+_FORMER_COLUMNS = tuple(f"student__{column}" for column in _COLUMNS)
 
 
 def clean_who(value: Any) -> Who:
@@ -52,24 +56,57 @@ def find(people: Iterable[Person]) -> dict[Person, Place]:
             linked[course, who.pk] = course, who
         else:
             keyed[course, who] = course, who
-    found, columns = {}, ("pk", "course", "course__curriculum", "name")
+    found = {}
     students, former = Student.objects.all(), FormerKey.objects.filter(forwards=True)
     for wanted, field, former_field in ((linked, "user__pk", "student__user__pk"), (keyed, "key", "key")):
-        for course, value, *place in sql.rows_for_pairs(students, "course_id", field, wanted, *columns):
+        for course, value, *place in sql.rows_for_pairs(students, "course_id", field, wanted, *_COLUMNS):
             found[wanted.pop((course, value))] = Place(*place)
-        theirs = (f"student__{column}" for column in columns)
-        for course, value, *place in sql.rows_for_pairs(former, "course", former_field, wanted, *theirs):
+        for course, value, *place in sql.rows_for_pairs(former, "course", former_field, wanted, *_FORMER_COLUMNS):
             found[wanted[course, value]] = Place(*place)
     return found
 
 
-def follow(course: Course, student: Any) -> Student:
-    """The student whom this key, user or record stands for in the course, wherever they have been moved since."""
+class Departed:
+    """Students who left with these people's keys or accounts, and no longer get their new answers."""
+
+    def __init__(self, people: Collection[Person]) -> None:
+        stopped = FormerKey.objects.filter(forwards=False, course__in={course for course, _who in people})
+        self.places: dict[Person, Place] = {}
+        for course, key, user, *place in stopped.values_list("course", "key", "student__user__pk", *_FORMER_COLUMNS):
+            self.places |= {
+                person: Place(*place) for person in ((course, key), (course, Account(user))) if person in people
+            }
+        self._held: set[tuple[Any, ...]] = set()
+        attempts = Attempt.objects.filter(student__in={place.student for place in self.places.values()})
+        columns = ("student", "problem__key", "timestamp", "event_id", "aliases__event_id")
+        for student, problem, time, *events in attempts.values_list(*columns):
+            self._held |= {(student, problem, time and time.timestamp()), *((student, each) for each in events if each)}
+
+    def __bool__(self) -> bool:
+        return bool(self.places)
+
+    def holder(self, person: Person, problem: str, time: float | None, event_id: str | None) -> Place | None:
+        """The one who took this very answer along, if anyone did."""
+        place = self.places.get(person)
+        return place if place and self._held & {(place.student, event_id), (place.student, problem, time)} else None
+
+
+def mark_as_hosts(students: Iterable[int]) -> None:
+    """In a course whose key a teacher chose, those whom the host has named go to its course if it claims the key."""
+    for batch in sql.batches(students):
+        Student.objects.filter(pk__in=batch, from_host=False).update(from_host=True)
+
+
+def follow(course: Course, student: Any, *, anywhere: bool = False) -> Student:
+    """The student whom this key, user or record stands for in the course, wherever they have been moved since.
+
+    `anywhere` also finds one who no longer gets the course's answers.
+    """
     try:
         return find_student(course, student)
     except NotFound:
         person = course.pk, clean_who(student)
-        place = find([person]).get(person)
+        place = find([person]).get(person) or (Departed([person]).places.get(person) if anywhere else None)
         if place is None or (isinstance(student, Student) and not is_same(student, course, place)):
             raise
         return Student.objects.select_related("course__curriculum").get(pk=place.student)

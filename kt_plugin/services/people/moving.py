@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import Conflict, InvalidInput, NotFound
-from kt_plugin.models import Attempt, Course, FormerKey, Listing, Student, sql
+from kt_plugin.models import Attempt, Course, FormerKey, HostFact, Listing, Student, locks, sql
 from kt_plugin.models.changes import log_changed
 from kt_plugin.models.host import Account
 from kt_plugin.models.lookups import student_with_key
@@ -17,6 +17,7 @@ from kt_plugin.services.people.finding import key_of
 from kt_plugin.services.people.students import lock_students
 
 
+@locks.giving_way
 def move_student(student: Student, course: Course, *, merge: bool = False, undated: str | None = None) -> Student:
     """Move the student with their history. If the course already has them, the two records are merged.
 
@@ -32,12 +33,16 @@ def move_student(student: Student, course: Course, *, merge: bool = False, undat
             return _absorb(student, _locked([twin])[0], undated)
         _transfer_attempts(student, student, course)
         _remember_key(student, student)
-        FormerKey.objects.filter(course=course, key=student.key).delete()
+        FormerKey.objects.filter(course=course, key=student.key).update(forwards=False)
+        if student.former_keys.filter(course=course, key=student.key).delete()[0]:
+            # They are back where they came from, so the other course's keys are free again.
+            student.former_keys.filter(course=student.course_id).update(forwards=False)
         student.course = course
         student.save(update_fields=["course"])
     return student
 
 
+@locks.giving_way
 def merge_students(duplicate: Student, into: Student, *, undated: str | None = None) -> Student:
     """Give a duplicate's history to the student whom it really is. The duplicate's key goes on finding them."""
     with sql.writing():
@@ -76,9 +81,12 @@ def _other_record(student: Student, course: Course, merge: bool) -> Student | No
 
 
 def _look_alike(student: Student, other: Student) -> bool:
-    """Their names agree, order and case aside, though one may be shorter. Failing names, it takes an email address."""
+    """Their names agree, order, case and a third name aside. Under an email address, they need only not differ."""
     one, two = (set(re.findall(r"\w+", each.name.casefold())) for each in (student, other))
-    return one <= two or two <= one if one and two else "@" in student.key
+    shorter, longer = sorted((one, two), key=len)
+    if "@" in student.key:
+        return shorter <= longer
+    return bool(shorter) and (shorter == longer or (len(shorter) > 1 and shorter < longer))
 
 
 def _take_keys_along(student: Student, course: Course, twin: Student | None) -> None:
@@ -103,6 +111,8 @@ def _absorb(duplicate: Student, into: Student, undated: str | None) -> Student:
     duplicate.former_keys.update(student=into)
     FormerKey.objects.filter(course=into.course_id, student=into).update(forwards=True)
     Listing.objects.filter(student=duplicate).update(student=into)
+    if HostFact.objects.filter(fact="student.name", record=duplicate.pk).update(record=into.pk):
+        into.name = duplicate.name
     _remember_key(duplicate, into)
     into.user_id, into.name = into.user_id or duplicate.user_id, into.name or duplicate.name
     into.active = into.active or duplicate.active
@@ -112,7 +122,7 @@ def _absorb(duplicate: Student, into: Student, undated: str | None) -> Student:
 
 
 def _remember_key(former: Student, student: Student) -> None:
-    facts = {"student": student, "forwards": True}
+    facts = {"student": student, "forwards": True, "name": former.name}
     FormerKey.objects.update_or_create(course_id=former.course_id, key=former.key, defaults=facts)
 
 

@@ -40,15 +40,26 @@ def find(duplicate: Student, into: Student, undated: str | None) -> dict[int, in
     paired = {*twins, *twins.values()}
     theirs, ours = ([each for each in side if each.pk not in paired] for side in (theirs, ours))
     twins |= _alike(*([each for each in side if each.timestamp] for side in (theirs, ours)))
-    theirs, ours = ([each for each in side if not each.timestamp] for side in (theirs, ours))
+    whole = theirs, ours
+    theirs, ours = ([each for each in side if not each.timestamp] for side in whole)
     alike = {} if undated == "twice" else _alike(theirs, ours)
-    if alike and not undated and any(one.work != other.work for one, other in zip(theirs, ours, strict=False)):
+    is_unclear = any(one.work != other.work for one, other in zip(theirs, ours, strict=False))
+    if not (alike or twins or undated == "twice") and _is_copy(*whole):
+        # One export had times, and the other had none.
+        alike = {one.pk: other.pk for one, other in zip(*whole, strict=False)}
+        is_unclear = True
+    if alike and is_unclear and not undated:
         message = _(
-            "Both records hold %d of the same answers with no time, and neither is a longer copy of the other. "
+            "Both records hold %d of the same answers, and with no times it cannot be told if they are copies. "
             "Choose whether those count once or twice."
         )
         raise Conflict(message % len(alike), "undated")
     return twins | alike
+
+
+def _is_copy(theirs: list[Held], ours: list[Held]) -> bool:
+    pairs = list(zip(theirs, ours, strict=False))
+    return len(pairs) > 1 and all(a.work == b.work and bool(a.timestamp) != bool(b.timestamp) for a, b in pairs)
 
 
 def _alike(theirs: Iterable[Held], ours: list[Held]) -> dict[int, int]:

@@ -81,11 +81,6 @@ def refresh(students: Iterable[int], *, may_compile: bool = True) -> None:
             replay_students(chunk, may_compile and total > TOO_LONG_FOR_PLAIN)
 
 
-def catch_up(students: Iterable[int]) -> None:
-    """For a reader, who waits for no more than one chunk."""
-    replay_students(next(chunks(log_sizes(sorted(students)[:CHUNK_STUDENTS]))), may_compile=False)
-
-
 def invalidate(students: Collection[int]) -> None:
     """Mark the states stale, so that they are replayed even if this process dies, and replay them.
 

@@ -4,13 +4,15 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 from django.db import DatabaseError
+from django.db.models import Q
 
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.state import State, UnreadableState
-from kt_plugin.models import Attempt, Pending, sql
+from kt_plugin.models import Attempt, Pending, StudentState, sql
 from kt_plugin.models.log import as_answers, read_pending
 from kt_plugin.models.states import unpack_state
 from kt_plugin.models.versions import load_model
@@ -35,6 +37,16 @@ def score(attempts: Collection[Attempt]) -> None:
         logger.exception("Could not score attempts %s. They are stored.", [attempt.pk for attempt in attempts][:20])
         with suppress(DatabaseError), sql.atomic():
             store.mark_stale(students)
+
+
+def catch_up(students: Collection[int]) -> None:
+    """For a reader, who waits for no more than one chunk."""
+    first = set(sorted(students)[: rebuilding.CHUNK_STUDENTS])
+    waiting = StudentState.objects.filter(Q(stale=True) | Q(stale_since__isnull=False), pk__in=first)
+    to_replay = set(waiting.values_list("pk", flat=True))
+    to_replay |= {row.student for row in _append(first - to_replay)[1]}
+    for chunk in islice(rebuilding.chunks(rebuilding.log_sizes(to_replay)), 1):
+        rebuilding.replay_students(chunk, may_compile=False)
 
 
 def _append(students: set[int]) -> tuple[list[Scored], list[Locked]]:

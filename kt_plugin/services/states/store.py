@@ -76,6 +76,12 @@ def mark_stale(students: Collection[int]) -> None:
         )
 
 
+def mark_waiting(students: Collection[int]) -> None:
+    """For states that are sound, but have yet to be replayed under a new model."""
+    waiting = StudentState.objects.filter(pk__in=list(lock(students)), stale_since=None)
+    waiting.update(stale_since=time.time())
+
+
 def clear_scores(attempts: Collection[int]) -> None:
     for batch in map(sql.id_list, sql.batches(attempts, 5000)):
         sql.execute(f"DELETE FROM kt_plugin_errorscore WHERE attempt_id IN {batch}")
@@ -93,7 +99,8 @@ def clear_all(scored: Scored) -> None:
     clear_flags(scored.stored["id"][scored.replay.trace["flag"] > 0].tolist())
     sql.execute(f"DELETE FROM kt_plugin_flag WHERE student_id IN {students}")
     sql.execute(
-        f"UPDATE kt_plugin_studentstate SET checkpoint = NULL WHERE student_id IN {students} AND checkpoint IS NOT NULL"
+        f"""UPDATE kt_plugin_studentstate SET checkpoint = NULL, stale_since = NULL
+        WHERE student_id IN {students} AND (checkpoint IS NOT NULL OR stale_since IS NOT NULL)"""
     )
 
 
@@ -111,8 +118,7 @@ def _nullable(values: Any) -> Any:
 
 def _write_states(scored: Scored) -> None:
     sql.execute_many(
-        """UPDATE kt_plugin_studentstate SET revision = revision + 1, stale = %s, stale_since = NULL,
-        version_id = %s, epoch = %s,
+        """UPDATE kt_plugin_studentstate SET revision = revision + 1, stale = %s, version_id = %s, epoch = %s,
         attempts = %s, right_answers = %s, errors = %s, total_score = %s, last_time = %s, progress = %s, memory = %s
         WHERE student_id = %s""",
         [

@@ -8,7 +8,7 @@ from kt_plugin.engine.storage import DamagedModel
 from kt_plugin.models import Attempt, Curriculum, RunOutcome, RunStatus, Student, TrainingRun, sql
 from kt_plugin.models.versions import load_model
 from kt_plugin.services import workers
-from kt_plugin.services.states import rebuilding
+from kt_plugin.services.states import rebuilding, store
 from kt_plugin.services.training import leases, versions
 from kt_plugin.services.training.fingerprints import fingerprint
 
@@ -56,6 +56,9 @@ def train(curriculum_id: int, force: bool = False, spread: bool = True) -> Train
         chunks = list(rebuilding.chunks(sizes))
         spread = spread and len(chunks) > 1
         for chunk in chunks:
+            if spread:
+                with sql.atomic():
+                    store.mark_waiting(chunk)
             spread = spread and workers.send(rebuild_chunk, run.pk, chunk)
             if not spread and leases.renew(run):
                 rebuilding.replay_students(chunk)

@@ -1,7 +1,7 @@
 """An import's transaction, and its record in the history."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from os import PathLike
 from pathlib import PurePath
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from kt_plugin.models.fields import UNSTORABLE
 from kt_plugin.services import edits
 from kt_plugin.services.courses import lock_courses
 from kt_plugin.services.history import Aspect, note
+from kt_plugin.services.people.erasure import mentions, without_quiz
 from kt_plugin.sources.files.outcomes import Outcome
 
 logger = logging.getLogger("kt_plugin")
@@ -43,12 +44,16 @@ def file_name(source: Any) -> str:
     return UNSTORABLE.sub("?", text)[: limits.TITLE_LENGTH]
 
 
-def begin(course: Course, outcome: Outcome, source: Any, user: Any, digest: str = "") -> Import:
+def begin(
+    course: Course, outcome: Outcome, source: Any, user: Any, digest: str = "", erased: Collection[str] = ()
+) -> Import:
+    """`erased` has the keys and names of the file's erased students, which must not be kept by way of its name."""
+    is_theirs = bool(erased) and not (outcome.stored or outcome.changed or outcome.already_there)
     return Import.objects.create(
         course=course,
         kind=outcome.kind,
-        file_name=file_name(source),
-        quiz=outcome.quiz,
+        file_name="" if is_theirs or mentions(file_name(source), erased) else file_name(source),
+        quiz="" if is_theirs else outcome.quiz,
         digest=digest,
         created_by_id=user and user.pk,
         last_attempt=Attempt.objects.aggregate(last=Max("pk"))["last"] or 0,
@@ -57,7 +62,7 @@ def begin(course: Course, outcome: Outcome, source: Any, user: Any, digest: str 
 
 def finish(record: Import, outcome: Outcome) -> Outcome:
     outcome.import_id = record.pk
-    record.outcome = outcome.for_history()
+    record.outcome = outcome.for_history() if record.quiz == outcome.quiz else without_quiz(outcome.for_history())
     record.save(update_fields=["outcome"])
     return outcome
 

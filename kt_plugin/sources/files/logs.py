@@ -16,7 +16,6 @@ from kt_plugin.models import Course, ImportKind, sql
 from kt_plugin.services import content
 from kt_plugin.services.attempts import bulk
 from kt_plugin.services.courses import ensure_course
-from kt_plugin.services.people.erasure import mentions
 from kt_plugin.services.states import rebuilding
 from kt_plugin.sources.files import history, placing, quizzes, sheet, storing
 from kt_plugin.sources.files.choices import Choices
@@ -56,7 +55,9 @@ def import_log(
         target = ensure_course(course, curriculum)
         history.take_turn(target, beside_live_answers=True)
         outcome, matcher, taken = plan(target)
-        record = history.begin(target, outcome, None if _names_erased(source, matcher.sheet) else source, user, digest)
+        gone = matcher.sheet.table[matcher.sheet.fate == Fate.ERASED]
+        names = {*gone["student"].unique(), *gone["student_name"].unique()}
+        record = history.begin(target, outcome, source, user, digest, erased=names)
         storing.store_log(record, matcher.sheet, taken, matcher.former_marks, choices.may_tag, progress)
         sql.after_commit(bulk.refresh_statistics, outcome.stored)
         sql.after_commit(_update, target, progress)
@@ -108,13 +109,6 @@ def _count_content(outcome: Outcome, rows: Sheet, taken: Taken, may_tag: bool) -
     outcome.new_skills = len(skills) - len(placing.find_skills(rows.course, skills))
     outcome.untagged = sum(not keys for keys in tags.values())
     outcome.differing_skills, outcome.differing_examples = len(differing), [*map(quoted, differing[:EXAMPLES_KEPT])]
-
-
-def _names_erased(source: Source, rows: Sheet) -> bool:
-    """Whether the file's name may be that of an erased student, and so must not be kept."""
-    theirs = rows.table[rows.fate == Fate.ERASED]
-    names = {*theirs["student"].unique(), *theirs["student_name"].unique()}
-    return bool(names) and (not rows.taken().any() or mentions(history.file_name(source), names))
 
 
 def _sample(rows: Sheet) -> list[list[str]]:

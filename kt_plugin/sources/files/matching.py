@@ -71,7 +71,10 @@ class Matcher:
         self.former_marks: dict[int, float] = {}
         self._aliases = placing.former_keys(sheet.course)
         imports = Import.objects.filter(course=sheet.course.pk, undone_at=None)
-        self._same_file = imports.filter(digest=digest).order_by("pk").first()
+        self._same_file = next(
+            (each for each in imports.filter(digest=digest).order_by("pk") if "moved" not in each.outcome["left_out"]),
+            None,
+        )
         runs = self._same_file.overlaps.order_by("first").values_list("first", "last") if self._same_file else []
         self._same_runs = np.array([(0, 0), *runs], np.int64)
         # The imports (0 for live answers) that the file continues, and those that it could but does not.
@@ -124,7 +127,7 @@ class Matcher:
         self.sheet.fate[twins.index], self.sheet.twin[twins.index] = Fate.THERE, twins
         if self.choices.regrade:
             self._settle(rows.loc[twins.index], stored.loc[twins])
-        rows, same = rows[(rows["time"] != UNDATED) & (rows["event_id"] == "")], ["student", "problem", "time", "mark"]
+        rows, same = rows[rows["event_id"] == ""], ["student", "problem", "time", "mark"]
         turn = rows.assign(key=self.sheet.student[rows.index]).groupby([*same, "key"]).cumcount()
         self.sheet.fate[rows.index[rows.assign(turn=turn).duplicated([*same, "turn"])]] = Fate.THERE
 

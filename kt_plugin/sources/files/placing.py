@@ -32,6 +32,8 @@ def enrol(record: Import, keys: Iterable[str], known: dict[str, int]) -> dict[st
     names: dict[finding.Person, str] = {(record.course_id, key): "" for key in keys if key not in known}
     new = {who: at.student for (_course, who), at in finding.enrol(names, from_host=not record.created_by_id).items()}
     ids = {key: known.get(key) or new[key] for key in keys}
+    if record.course.key_chosen and not record.created_by_id:
+        finding.mark_as_hosts(ids.values())
     history.note_existence(record, Aspect.STUDENT, ids.values(), new.values())
     return ids
 

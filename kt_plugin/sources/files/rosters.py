@@ -37,9 +37,9 @@ def import_roster(source: Source, course: Any, choices: Choices, *, user: Any = 
         target = ensure_course(course)
         history.take_turn(target)
         outcome, members, known, unlisted = _plan(target, roster, choices)
-        record = history.begin(
-            target, outcome, None if outcome.left_out.get("erased") and not members else source, user
-        )
+        gone = placing.find_people(target, [member.student for member in roster.members]).erased
+        theirs = {text for each in roster.members if each.student in gone for text in (each.student, each.name)}
+        record = history.begin(target, outcome, source, user, erased=theirs)
         ids = placing.enrol(record, (member.student for member in members), known)
         names = {ids[member.student]: member.name for member in members if member.name}
         history.set_texts(record, Aspect.NAME, names, lambda student, name: True)

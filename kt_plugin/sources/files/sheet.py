@@ -1,7 +1,7 @@
 """A log's rows beside the stored students and problems that they name, and what is to become of each row."""
 
 import hashlib
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from enum import IntEnum
 
 import numpy as np
@@ -12,7 +12,7 @@ from kt_plugin.models import Course
 from kt_plugin.models.fields import clean_skill_keys
 from kt_plugin.services.attempts.bulk import on_database_clock
 from kt_plugin.services.content import ProblemKey, find_problems
-from kt_plugin.services.people import erased
+from kt_plugin.services.people import erased, finding
 from kt_plugin.sources.files import placing
 
 UNDATED = np.iinfo(np.int64).min
@@ -47,6 +47,7 @@ class Sheet:
         self.twin = np.zeros(len(log.table), np.int64)
         self._place_students()
         self._place_problems()
+        self._leave_out_taken_along()
 
     def _place_students(self) -> None:
         self.student = self.codes("student")
@@ -56,14 +57,26 @@ class Sheet:
         self.fate[self._rows_of(people.moved)] = Fate.MOVED
         if people.erased:
             rows = self._rows_of(people.erased)
-            theirs, course = self.table.iloc[rows], self.course.lasting_key
             claims = [
-                erased.Claim((course, key), None if pd.isna(time) else time.timestamp(), event_id)
-                for key, time, event_id in zip(theirs["student"], theirs["timestamp"], theirs["event_id"], strict=True)
+                erased.Claim((self.course.lasting_key, key), time, event) for key, time, event in self._facts(rows)
             ]
             self.fate[rows[erased.were_erased(claims)]] = Fate.ERASED
 
-    def _rows_of(self, keys: Container[str]) -> np.ndarray:
+    def _leave_out_taken_along(self) -> None:
+        if left := finding.Departed({(self.course.pk, key) for key in self.student_keys}):
+            rows = self._rows_of({key for _course, key in left.places})
+            for row, (key, time, event_id) in zip(rows, self._facts(rows), strict=True):
+                if self.fate[row] == Fate.NEW and left.holder(
+                    (self.course.pk, key), self.problem_keys[self.problem[row]].key, time, event_id
+                ):
+                    self.fate[row] = Fate.MOVED
+
+    def _facts(self, rows: np.ndarray) -> Iterator[tuple[str, float | None, str]]:
+        """Each row's student, its time in seconds since 1970, and its event id."""
+        for key, time, event_id in self.table.iloc[rows][["student", "timestamp", "event_id"]].itertuples(index=False):
+            yield key, None if pd.isna(time) else time.to_pydatetime().timestamp(), event_id
+
+    def _rows_of(self, keys: Container[object]) -> np.ndarray:
         return np.flatnonzero(np.array([key in keys for key in self.student_keys], bool)[self.student])
 
     def _place_problems(self) -> None:

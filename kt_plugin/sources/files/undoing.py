@@ -83,7 +83,7 @@ def undo(record: Import, *, drop_verdicts: bool = False, may_tag: bool = True) -
         sql.after_commit(rebuilding.refresh, students)
         return undoing
 
-    undoing = history.all_or_nothing(take_back)
+    undoing = locks.giving_way(history.all_or_nothing)(take_back)
     record.refresh_from_db()
     return undoing
 

@@ -40,6 +40,8 @@ class Differences(NamedTuple):
     stored: dict[str, Stored]
     withdrawn: list[str]
     tally: Tally
+    # Keys that stand for no course yet.
+    unknown_courses: set[str]
 
 
 class Synced(NamedTuple):
@@ -103,8 +105,8 @@ def _store(
         latest, again_set = _compare_rows(source, [*map(row_of, again)], scope, just_made or ()), set(again)
         answers = [each for each in answers if each.origin not in again_set] + latest.answers
         stored, withdrawn = latest.stored, [] if past else latest.withdrawn
-    with identity.claiming({each.course for each in answers} if past else _unsettled(answers)):
-        placed = [each for each in placing.place(answers, past=past) if isinstance(each, Placed)] if answers else []
+    placed = [each for each in placing.place(answers, past=past) if isinstance(each, Placed)] if answers else []
+    identity.settle(found.unknown_courses)
     known = [(stored[each.answer.origin], each) for each in placed if each.answer.origin in stored]
     new = [each for each in placed if each.answer.origin not in stored]
     if retried:
@@ -115,32 +117,43 @@ def _store(
     if scope.dry_run:
         return set()
     students = writing.change({was.attempt: each for was, each in known if not was.is_alias})
-    students |= writing.remove([stored[each].attempt for each in withdrawn if not stored[each].is_alias])
-    students |= _follow_aliases([pair for pair in known if pair[0].is_alias])
+    regraded, apart = _follow_aliases([pair for pair in known if pair[0].is_alias])
+    students |= regraded | _withdraw({each: stored[each] for each in withdrawn})
+    new += apart
     if past:
         return students | writing.add_past(new)
     writing.add_live([each.answer.as_attempt(**each.ids) for each in new])
     return students
 
 
-def _unsettled(answers: list[Answer]) -> set[str]:
-    """A live answer does not ask the host whose course it is, if that is known."""
-    keys = {each.course for each in answers}
-    return keys - {key for key, course in courses.find_courses(keys).items() if course.origin}
-
-
-def _follow_aliases(changed: list[tuple[Stored, Placed]]) -> set[int]:
-    """The twin takes a new mark. A row that is now another student's is no twin, and the next backfill adds it."""
-    students = {was.student for was, _each in changed}
+def _follow_aliases(changed: list[tuple[Stored, Placed]]) -> tuple[set[int], list[Placed]]:
+    """The twin takes a new mark. Also returns the rows that are twins no longer, and so are new answers."""
+    students, apart = {was.student for was, _each in changed}, []
     store.mark_stale(students)
-    for was, (answer, _course, student, *_rest) in changed:
-        alias = Alias.objects.filter(origin=answer.origin)
-        if student == was.student:
-            alias.update(origin_digest=answer.origin_digest)
-            write_marks({was.attempt: answer.score or float(answer.correct)})
+    for was, each in changed:
+        alias, time = Alias.objects.filter(origin=each.answer.origin), each.answer.details["timestamp"]
+        if Attempt.objects.filter(pk=was.attempt, **each.ids, **({"timestamp": time} if time else {})).exists():
+            alias.update(origin_digest=each.answer.origin_digest)
+            write_marks({was.attempt: each.answer.score or float(each.answer.correct)})
         else:
             alias.delete()
-    return students
+            apart.append(each)
+    return students, apart
+
+
+def _withdraw(stored: dict[str, Stored]) -> set[int]:
+    """An attempt whose twin is still there becomes that one's."""
+    for batch in sql.batches(origin for origin, was in stored.items() if was.is_alias):
+        Alias.objects.filter(origin__in=batch).delete()
+    going = {was.attempt for was in stored.values() if not was.is_alias}
+    for attempts in sql.batches(going):
+        for alias in Alias.objects.filter(attempt__in=attempts):
+            if alias.attempt_id in going:
+                going.remove(alias.attempt_id)
+                ids = {name: getattr(alias, name) for name in ("event_id", "origin", "origin_digest")}
+                QuerySet.update(Attempt.objects.filter(pk=alias.attempt_id), **ids)
+                alias.delete()
+    return writing.remove(going)
 
 
 def _stored(origins: Iterable[str]) -> dict[str, Stored]:
@@ -155,13 +168,14 @@ def _stored(origins: Iterable[str]) -> dict[str, Stored]:
 
 
 def _compare_rows(source: HostMapping, keys: list[str], scope: Scope, just_made: Collection[str]) -> Differences:
-    whole = Differences([], {}, [], Tally())
+    whole = Differences([], {}, [], Tally(), set())
     for batch in sql.batches(keys):
         found = _compare(source, source.rows().filter(pk__in=batch), scope, batch, just_made)
         whole.answers.extend(found.answers)
         whole.stored.update(found.stored)
         whole.withdrawn.extend(found.withdrawn)
         whole.tally.add(found.tally)
+        whole.unknown_courses.update(found.unknown_courses)
     return whole
 
 
@@ -176,10 +190,9 @@ def _compare(
     read = host.read(source, rows)
     stored = _stored(origin(source, key) for key in {*read, *expected})
     keys = {str(entries[0]["course"]) for entries in read.values() if not isinstance(entries, Exception)}
-    if not expected:
-        # A backfill also finds a key that changed with no signal.
-        with trial(scope) if scope.dry_run else nullcontext():
-            identity.settle({key for key in keys if scope.covers(key)})
+    # A key may have changed with no signal.
+    with trial(scope) if scope.dry_run else nullcontext():
+        unknown = identity.settle({key for key in keys if scope.covers(key)})
     known = courses.find_courses(keys)
     renamed = {key: course.hashed_key for key, course in known.items() if course.hashed_key}
     tally, differing = Tally(rows=len(read)), []
@@ -200,7 +213,7 @@ def _compare(
             tally.fail(key, error)
     erased = placing.were_erased(differing, known) if differing else []
     return Differences(
-        [each for each, gone in zip(differing, erased, strict=True) if not gone], stored, withdrawn, tally
+        [each for each, gone in zip(differing, erased, strict=True) if not gone], stored, withdrawn, tally, unknown
     )
 
 

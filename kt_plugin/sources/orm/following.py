@@ -44,11 +44,11 @@ def connect() -> None:
     while _connected:
         signal, receiver, sender = _connected.pop()
         signal.disconnect(receiver, sender)
+    for column in configuration().key_columns:
+        _connected.extend((post_save, partial(_key_saved, column), sender) for sender in _senders(column.model))
     # A fault in the setting is for the system checks to report.
     for mapping in configuration().mappings:
         _connected.extend(_receivers(mapping))
-    for column in configuration().key_columns:
-        _connected.extend((post_save, partial(_key_saved, column), sender) for sender in _senders(column.model))
     for signal, receiver, sender in _connected:
         signal.connect(receiver, sender)
 
@@ -107,10 +107,13 @@ def _row_touched(mapping: HostMapping, instance: Any, using: str, **kwargs: Any)
 
 def _key_saved(column: Any, instance: Any, using: str, **kwargs: Any) -> None:
     def follow_key() -> None:
-        from kt_plugin.sources.orm.identity import settle
+        from kt_plugin.sources.orm import identity
 
+        key = str(getattr(instance, column.attname))
         with on_primary():
-            settle([str(getattr(instance, column.attname))])
+            if kwargs["created"]:
+                identity.doubt_older_course(key)
+            identity.settle([key])
 
     if not kwargs.get("raw") and column.name in (kwargs.get("update_fields") or [column.name]):
         transaction.on_commit(follow_key, using, robust=True)

@@ -33,6 +33,13 @@ def _fitting(field: Any, keys: Iterable[str]) -> Iterator[Any]:
             yield field.to_python(key)
 
 
+def doubt_older_course(key: str) -> None:
+    """The host has only now made a row with this key, so a course that teachers had under it before is theirs."""
+    older = Course.objects.filter(key=key, key_chosen=None, origin="")
+    if older.exclude(instructors=None).exists():
+        older.update(key_chosen=True)
+
+
 def row_owners(mapping: HostMapping, rows: Iterable[tuple[str, str]]) -> dict[str, str]:
     """From the rows of a COURSES mapping, and their keys. It serves where the key is no unique column."""
     owners: dict[str, str] = {}

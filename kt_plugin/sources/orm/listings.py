@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from django.db.models import Exists, OuterRef
+
 from kt_plugin.errors import Conflict
-from kt_plugin.models import Course, Listing, Student, sql
+from kt_plugin.models import Course, FormerKey, Listing, Student, sql
 from kt_plugin.models.host import Account
 from kt_plugin.models.sql import rows_for_pairs
-from kt_plugin.services.courses import ensure_courses, find_courses, lock_courses
+from kt_plugin.services.courses import ensure_courses, find_courses, lock_courses, unguessable
 from kt_plugin.services.people import erased, finding, students
-from kt_plugin.services.people.finding import Who
+from kt_plugin.services.people.finding import Person, Place, Who
 from kt_plugin.sources.orm.describing import Fact, set_texts
 
 
@@ -97,10 +99,28 @@ def rows_of_same_students(mapping: str, entries: Sequence[HostStudent]) -> set[s
     }
 
 
+def _make_room(entries: Sequence[HostStudent], courses: dict[str, Course], places: dict[Person, Place]) -> None:
+    """A student who was moved here gives up their key when the host lists another account under it."""
+    keyed = {
+        places[person].student: (person, each.user)
+        for each in entries
+        if each.user and (person := (courses[each.course].pk, each.who)) in places
+    }
+    for batch in sql.batches(keyed):
+        listed = Listing.objects.filter(student=OuterRef("pk"), course=OuterRef("course"))
+        left = FormerKey.objects.filter(student=OuterRef("pk")).exclude(course=OuterRef("course"))
+        for student in Student.objects.filter(Exists(left), ~Exists(listed), pk__in=batch).exclude(user=None):
+            person, account = keyed[student.pk]
+            if person == (student.course_id, student.key) and account.pk != student.user_id:
+                Student.objects.filter(pk=student.pk).update(key=unguessable(student.key))
+                del places[person]
+
+
 def _place(entries: Sequence[HostStudent], courses: dict[str, Course]) -> list[tuple[HostStudent, int]]:
     """Each entry with its student, who is enrolled if new. An erased one is not brought back."""
     people = {each: (courses[each.course].pk, each.who) for each in entries}
     places = finding.find(people.values())
+    _make_room(entries, courses, places)
     if newcomers := [each for each in entries if people[each] not in places]:
         lock_courses(people[each][0] for each in newcomers)
         places |= finding.find(people[each] for each in newcomers)
