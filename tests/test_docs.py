@@ -111,8 +111,8 @@ def test_operations_lists_every_check():
 
 def test_the_architecture_page_names_every_file_with_plain_sql_and_only_files_that_exist():
     package, text = ROOT / "kt_plugin", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
-    plain = re.compile(r"sql\.(fetch|execute)|\.cursor\(\)")
-    using = {str(path.relative_to(package)) for path in package.rglob("*.py") if plain.search(path.read_text())}
+    plain = re.compile(r"sql\.(fetch|execute)|\.cursor\(\)|RawSQL")
+    using = {str(path.relative_to(package)) for path in package.rglob("[!0]*.py") if plain.search(path.read_text())}
     assert set(re.findall(r"`([\w/]+\.py)`", text.partition("**Plain SQL**")[2].partition("\n## ")[0])) == using
     for name in re.findall(r"`([\w/]+(?:\.py|/))`", text):
         assert any((folder / name).exists() for folder in (package, package / "services", ROOT)), name

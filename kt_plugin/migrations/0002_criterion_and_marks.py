@@ -1,4 +1,16 @@
+from typing import Any
+
 from django.db import migrations, models
+
+
+def compress_quickly(apps: Any, schema_editor: Any) -> None:
+    """PostgreSQL's default compression takes longer over a state than all the other queries of an answer."""
+    if schema_editor.connection.vendor != "postgresql":
+        return
+    with schema_editor.connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)")
+        for column in ("progress", "memory") if cursor.fetchone() else ():
+            cursor.execute(f"ALTER TABLE kt_plugin_studentstate ALTER {column} SET COMPRESSION lz4")
 
 
 class Migration(migrations.Migration):
@@ -23,6 +35,7 @@ class Migration(migrations.Migration):
                 migrations.AlterField("studentstate", name, models.BinaryField(default=b"")),
             )
         ),
+        migrations.RunPython(compress_quickly, migrations.RunPython.noop),
         # In this order, since MySQL's foreign key on the problem needs one of the two at all times.
         migrations.AddIndex(
             "attempt", models.Index(fields=["problem", "course", "retry", "correct", "score"], name="kt_attempt_marks")

@@ -23,6 +23,9 @@ ANSWER_COLUMNS = f"""a.id, a.student_id, a.problem_id, a.timestamp, {SCORE}, a.d
 PROBLEM_COLUMNS = "p.id, p.hidden, p.input_type, p.actions, p.gaming, t.skill_id"
 TAG_JOIN = "LEFT JOIN kt_plugin_problem_skills t ON t.problem_id = p.id"
 
+# Subqueries, since PostgreSQL takes longer to plan a further join than to run the whole query.
+IN_PLACE = """a.course_id = (SELECT course_id FROM kt_plugin_student WHERE id = a.student_id)
+    AND p.curriculum_id = (SELECT curriculum_id FROM kt_plugin_course WHERE id = a.course_id)"""
 STORED_QUERY = f"SELECT {ANSWER_COLUMNS}, a.pending, a.retry FROM kt_plugin_attempt a WHERE a.student_id IN "
 
 STUDENTS_PER_READ = 1000
@@ -71,10 +74,8 @@ def read_pending(students: Iterable[int]) -> tuple[np.ndarray, Catalog]:
     One that was stored while its student or course was moved reads as BULK, so that a replay brings it along.
     """
     rows = sql.fetch(
-        f"""SELECT {ANSWER_COLUMNS}, CASE WHEN a.course_id = c.id AND p.curriculum_id = c.curriculum_id
-        THEN a.pending ELSE {Pending.BULK.value} END, a.retry, {PROBLEM_COLUMNS}
-        FROM kt_plugin_attempt a JOIN kt_plugin_problem p ON p.id = a.problem_id {TAG_JOIN}
-        JOIN kt_plugin_student s ON s.id = a.student_id JOIN kt_plugin_course c ON c.id = s.course_id
+        f"""SELECT {ANSWER_COLUMNS}, CASE WHEN {IN_PLACE} THEN a.pending ELSE {Pending.BULK.value} END, a.retry,
+        {PROBLEM_COLUMNS} FROM kt_plugin_attempt a JOIN kt_plugin_problem p ON p.id = a.problem_id {TAG_JOIN}
         WHERE a.student_id IN {sql.id_list(students)} AND a.pending > 0"""
     )
     width = len(STORED.names or ())

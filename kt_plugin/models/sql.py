@@ -1,13 +1,13 @@
 """Transactions, and plain SQL for the paths where building a query costs more than running it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, TypeVar
 
 from django.apps import apps
-from django.db import IntegrityError, OperationalError, connections, models, router, transaction
+from django.db import DEFAULT_DB_ALIAS, IntegrityError, OperationalError, connections, models, router, transaction
 from django.db.models.constants import OnConflict
 
 from kt_plugin.models.routing import on_primary
@@ -21,7 +21,7 @@ TRIES = 5
 
 def alias() -> str:
     """The database that holds this app's tables."""
-    return router.db_for_write(apps.get_model("kt_plugin", "Attempt"))
+    return router.db_for_write(apps.get_model("kt_plugin", "Attempt")) if router.routers else DEFAULT_DB_ALIAS
 
 
 def connection() -> Any:
@@ -94,7 +94,7 @@ def id_list(ids: Iterable[int]) -> str:
     return "(" + (",".join(str(int(pk)) for pk in ids) or "NULL") + ")"
 
 
-def fetch(sql: str, parameters: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+def fetch(sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
     with connection().cursor() as cursor:
         cursor.execute(sql, parameters)
         return list(cursor.fetchall())

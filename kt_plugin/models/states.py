@@ -5,21 +5,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from django.db.models import BinaryField, Case, Exists, OuterRef, Q, Value, When
-from django.db.models.functions import Coalesce, Substr
+from django.db.models import BinaryField, FloatField, Value
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Substr
 from django.db.models.lookups import In
 
 from kt_plugin.engine.replay import advance
 from kt_plugin.engine.state import LAYOUT, State, UnreadableState, progress_bytes
-from kt_plugin.models import Attempt, Pending, StudentState, sql
+from kt_plugin.models import StudentState, sql
 from kt_plugin.models.changes import states_overdue, states_unreadable
 from kt_plugin.models.log import STUDENTS_PER_READ, catalog_for, read_answers
 from kt_plugin.models.versions import load_model_or_defaults
 
 T = TypeVar("T")
-_UNSCORED = Exists(Attempt.objects.filter(student=OuterRef("pk"), pending__gt=Pending.NO))
-# The last is the time since which the state has been waiting, in seconds since 1970, or None if it is not.
-COLUMNS = ("pk", "version", Coalesce("stale_since", Case(When(Q(stale=True) | Q(_UNSCORED), then=0.0))))
+# The time since which a state has been waiting, in seconds since 1970, or None if it is not.
+_WAITING_SINCE = """COALESCE(stale_since, CASE WHEN stale OR EXISTS (SELECT 1 FROM kt_plugin_attempt a
+    WHERE a.student_id = kt_plugin_studentstate.student_id AND a.pending > 0) THEN 0 END)"""
+COLUMNS = ("pk", "version", RawSQL(_WAITING_SINCE, [], FloatField()))
 # Each row has the `COLUMNS` of a state, and one of its packed columns.
 Found = Sequence[tuple[Any, ...]]
 # The model version, whether it is waiting for a replay, and what was packed.

@@ -1,7 +1,7 @@
 """From an answer's keys to the ids of its course, student and problem, creating whatever is new."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django.contrib.auth import get_user_model
@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from kt_plugin.errors import Conflict, KTError, NotFound
 from kt_plugin.models import Course, Listing, Problem, Student, locks, sql
 from kt_plugin.models.host import Account
+from kt_plugin.models.log import TAG_JOIN
 from kt_plugin.services import content, courses, edits
 from kt_plugin.services.attempts.answer import Answer, Placed
 from kt_plugin.services.content import Offer, ProblemKey
@@ -27,6 +28,10 @@ class Sender(NamedTuple):
 
 
 HOST = Sender()
+# An answer's event may be stored already, or its key may have been that of a student who left.
+IS_KNOWN = """EXISTS (SELECT 1 FROM kt_plugin_attempt a WHERE a.course_id = c.id AND a.event_id = %(event)s)
+    OR EXISTS (SELECT 1 FROM kt_plugin_alias x WHERE x.event_id = %(event)s) OR"""
+IS_REUSED = "EXISTS (SELECT 1 FROM kt_plugin_formerkey f WHERE f.course_id = c.id AND f.key = s.key)"
 
 
 class StudentErased(Conflict):
@@ -39,6 +44,8 @@ def _claim(answer: Answer, course: str) -> erased.Claim:
 
 
 def were_erased(answers: Sequence[Answer], known: Mapping[str, Course]) -> list[bool]:
+    if not erased.anyone():
+        return [False] * len(answers)
     lasting = {key: course.lasting_key for key, course in known.items()}
     return erased.were_erased([_claim(answer, lasting.get(answer.course, answer.course)) for answer in answers])
 
@@ -54,18 +61,16 @@ def place_quickly(answer: Answer, sender: Sender) -> Placed | None:
         column, student = "key", answer.student
     rows = sql.fetch(
         f"""SELECT c.id, s.id, p.id, s.name, c.hashed_key, EXISTS (SELECT 1 FROM kt_plugin_erasurekey),
-        c.key_chosen AND NOT s.from_host, k.key
-        FROM kt_plugin_course c JOIN kt_plugin_student s ON s.course_id = c.id AND s.{column} = %s
-        JOIN kt_plugin_problem p ON p.curriculum_id = c.curriculum_id AND p.key = %s AND p.hidden = %s
-        LEFT JOIN kt_plugin_problem_skills t ON t.problem_id = p.id LEFT JOIN kt_plugin_skill k ON k.id = t.skill_id
-        WHERE c.key = %s AND NOT EXISTS (SELECT 1 FROM kt_plugin_alias x WHERE x.event_id = %s)
-        AND NOT EXISTS (SELECT 1 FROM kt_plugin_formerkey f WHERE f.course_id = c.id AND f.key = s.key)
-        AND NOT EXISTS (SELECT 1 FROM kt_plugin_attempt a WHERE a.course_id = c.id AND a.event_id = %s)""",
-        [student, *answer.problem, answer.course, answer.event_id, answer.event_id],
+        c.key_chosen AND NOT s.from_host, {IS_KNOWN if answer.event_id else ""} {IS_REUSED},
+        (SELECT k.key FROM kt_plugin_skill k WHERE k.id = t.skill_id)
+        FROM kt_plugin_course c JOIN kt_plugin_student s ON s.course_id = c.id AND s.{column} = %(student)s
+        JOIN kt_plugin_problem p ON p.curriculum_id = c.curriculum_id AND p.key = %(key)s AND p.hidden = %(hidden)s
+        {TAG_JOIN} WHERE c.key = %(course)s""",
+        {"student": student, "course": answer.course, "event": answer.event_id, **answer.problem._asdict()},
     )
-    if not rows:
+    if not rows or rows[0][-2]:
         return None
-    course, student, problem, name, hashed_key, any_erased, is_teachers, _skill = rows[0]
+    course, student, problem, name, hashed_key, any_erased, is_teachers, *_rest = rows[0]
     tags = tuple(sorted(row[-1] for row in rows if row[-1] is not None))
     if (answer.skills and not tags) or (answer.student_name and not name) or (is_teachers and sender.is_host):
         return None
@@ -146,9 +151,10 @@ class _Survey:
             return Conflict(_("The student has moved to another course."), "student")
         return None
 
-    def _taken(self) -> list[tuple[Answer, Person, Place | None]]:
-        rows = enumerate(zip(self.answers, self.people, strict=True))
-        return [(answer, person, self._place(index)) for index, (answer, person) in rows if index not in self.refusals]
+    def _taken(self) -> Iterator[tuple[Answer, Person, Place | None]]:
+        for index, (answer, person) in enumerate(zip(self.answers, self.people, strict=True)):
+            if index not in self.refusals:
+                yield answer, person, self._place(index)
 
     def _offers(self) -> dict[int, list[Offer]]:
         offers = defaultdict(list)
@@ -158,12 +164,13 @@ class _Survey:
         return offers
 
     def curricula(self) -> set[int]:
-        return {course.curriculum_id for course in self.courses.values()} | self._offers().keys()
+        return {course.curriculum_id for course in self.courses.values()} | {
+            at.curriculum for at in (*self.places.values(), *self.taken_along.values())
+        }
 
     def is_complete(self) -> bool:
         """Whether nothing has to be created, named or tagged."""
-        taken = self._taken()
-        if not all(at and (at.name or not answer.student_name) for answer, _person, at in taken):
+        if not all(at and (at.name or not answer.student_name) for answer, _person, at in self._taken()):
             return False
         for curriculum, offers in self._offers().items():
             wanted = content.first_skills(offers)

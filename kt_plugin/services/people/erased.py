@@ -46,6 +46,10 @@ def _keys() -> set[bytes]:
     return {*_stored_keys, *_derived_keys()} if _stored_keys else set()
 
 
+def anyone() -> bool:
+    return bool(_keys())
+
+
 @receiver(post_migrate)
 @receiver(post_save, sender=ErasureKey)
 def _forget_keys(**kwargs: Any) -> None:

@@ -77,6 +77,10 @@ class Departed:
                 person: Place(*place) for person in ((course, key), (course, Account(user))) if person in people
             }
         self._held: set[tuple[Any, ...]] = set()
+        if self.places:
+            self._read_answers()
+
+    def _read_answers(self) -> None:
         attempts = Attempt.objects.filter(student__in={place.student for place in self.places.values()})
         columns = ("student", "problem__key", "timestamp", "event_id", "aliases__event_id")
         for student, problem, time, *events in attempts.values_list(*columns):

@@ -105,7 +105,7 @@ def _store(
         latest, again_set = _compare_rows(source, [*map(row_of, again)], scope, just_made or ()), set(again)
         answers = [each for each in answers if each.origin not in again_set] + latest.answers
         stored, withdrawn = latest.stored, [] if past else latest.withdrawn
-    placed = [each for each in placing.place(answers, past=past) if isinstance(each, Placed)] if answers else []
+    placed = _place(answers, past)
     identity.settle(found.unknown_courses)
     known = [(stored[each.answer.origin], each) for each in placed if each.answer.origin in stored]
     new = [each for each in placed if each.answer.origin not in stored]
@@ -124,6 +124,12 @@ def _store(
         return students | writing.add_past(new)
     writing.add_live([each.answer.as_attempt(**each.ids) for each in new])
     return students
+
+
+def _place(answers: list[Answer], past: bool) -> list[Placed]:
+    if len(answers) == 1 and not past and (usual := placing.place_quickly(answers[0], placing.HOST)):
+        return [usual]
+    return [each for each in placing.place(answers, past=past) if isinstance(each, Placed)] if answers else []
 
 
 def _follow_aliases(changed: list[tuple[Stored, Placed]]) -> tuple[set[int], list[Placed]]:

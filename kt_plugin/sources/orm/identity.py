@@ -65,6 +65,8 @@ def claiming(keys: Iterable[str], owners: Mapping[str, str] | None = None) -> It
 
 def settle(keys: Collection[str], row_owners: Mapping[str, str] | None = None) -> set[str]:
     """Make each key stand for the host's course and no other. Returns those that stand for none yet."""
+    if not keys:
+        return set()
     owners, unknown = {**(row_owners or {}), **_owners(keys)}, set()
     found = courses.find_courses(keys)
     for key in sorted(keys):
