@@ -43,6 +43,7 @@ def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
     page = listing.paged(request, ids)
     rows = report.problem_rows(course, list(page))
     may_change = access.may_change_curriculum(request.user, course.curriculum_id)
+    hosts_titles, hosts_tags = (managed(fact, page) for fact in ("problem.title", "problem.skills"))
     context = {
         "page": page,
         "rows": rows,
@@ -53,8 +54,10 @@ def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
         "untagged": report.untagged(report.problems_of(course)).count(),
         "has_durations": any(row.usual_seconds for row in rows),
         "may_change": may_change,
-        "hosts_titles": managed("problem.title", page),
-        "hosts_tags": managed("problem.skills", page),
+        "hosts_titles": hosts_titles,
+        "hosts_tags": hosts_tags,
+        "may_retitle": len(hosts_titles) < len(page),
+        "may_tag": may_change and len(hosts_tags) < len(page),
         "retitling": may_change and "titles" in request.GET,
     }
     return render(request, "kt_plugin/problems.html", context)

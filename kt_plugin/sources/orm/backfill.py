@@ -16,7 +16,7 @@ from kt_plugin.models import Attempt, Student, sql
 from kt_plugin.models.routing import on_primary
 from kt_plugin.services import workers
 from kt_plugin.services.states import rebuilding
-from kt_plugin.sources.orm import answers, lists
+from kt_plugin.sources.orm import answers, comparing, lists
 from kt_plugin.sources.orm import rows as host
 from kt_plugin.sources.orm.mappings import HostMapping, configuration
 from kt_plugin.sources.orm.rows import Scope, Tally
@@ -89,9 +89,9 @@ def _load(source: HostMapping, at: Bookmark, scope: Scope) -> None:
     chunk, at.last_row = host.next_chunk(_rows_in(source, scope), at.last_row)
     loaded = answers.load(source, chunk, scope)
     at.tally.add(loaded.tally)
-    for batch in sql.batches(answers.origin(source, key) for key in loaded.withdrawn):
+    for batch in sql.batches(comparing.origin(source, key) for key in loaded.withdrawn):
         in_scope = _attempts_in(scope).filter(origin__in=batch).values_list("origin", flat=True)
-        _note_removals(source, at, scope, [answers.row_of(origin) for origin in in_scope])
+        _note_removals(source, at, scope, [comparing.row_of(origin) for origin in in_scope])
     at.searching = at.last_row is None
 
 
@@ -101,10 +101,10 @@ def _attempts_in(scope: Scope) -> QuerySet[Attempt]:
 
 
 def _search(source: HostMapping, at: Bookmark, scope: Scope) -> None:
-    ours = _attempts_in(scope).filter(origin__startswith=answers.origin(source, ""))
+    ours = _attempts_in(scope).filter(origin__startswith=comparing.origin(source, ""))
     ours = ours.filter(pk__gt=at.last_attempt, pk__lte=at.newest_attempt).order_by("pk")
     chunk = list(ours.values_list("pk", "origin")[: host.CHUNK])
-    for keys in sql.batches(answers.row_of(origin) for _pk, origin in chunk):
+    for keys in sql.batches(comparing.row_of(origin) for _pk, origin in chunk):
         there = set(map(str, source.rows().filter(pk__in=keys).values_list("pk", flat=True)))
         _note_removals(source, at, scope, [key for key in keys if key not in there])
     at.searched += len(chunk)

@@ -11,7 +11,7 @@ from kt_plugin.models.host import Account
 from kt_plugin.services.people.finding import clean_who
 from kt_plugin.sources.orm import describing, identity, listings
 from kt_plugin.sources.orm import rows as host
-from kt_plugin.sources.orm.answers import skill_keys, trial
+from kt_plugin.sources.orm.comparing import skill_keys, trial
 from kt_plugin.sources.orm.describing import HostCourse, HostProblem
 from kt_plugin.sources.orm.listings import HostInstructor, HostStudent, Listed
 from kt_plugin.sources.orm.mappings import HostMapping, configuration
