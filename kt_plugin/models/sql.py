@@ -100,6 +100,16 @@ def fetch(sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None)
         return list(cursor.fetchall())
 
 
+def fetch_large(rows: models.QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
+    """For numbers and large binary columns, which Django would have PostgreSQL send as text of twice the size."""
+    database = connection()
+    if database.Database.__name__ != "psycopg":
+        return list(rows)
+    database.ensure_connection()
+    with database.wrap_database_errors, database.Database.Cursor(database.connection) as cursor:
+        return list(cursor.execute(*rows.query.get_compiler(alias()).as_sql(), binary=True).fetchall())
+
+
 def execute(sql: str, parameters: Sequence[Any] | None = None) -> None:
     with connection().cursor() as cursor:
         cursor.execute(sql, parameters)

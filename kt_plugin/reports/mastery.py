@@ -14,7 +14,7 @@ from kt_plugin.engine.marks import is_right
 from kt_plugin.engine.replay import history
 from kt_plugin.engine.state import PROGRESS
 from kt_plugin.engine.status import Criterion, Judged, judge, keeps_failing, mean_score
-from kt_plugin.models import Course, ModelVersion, Skill, Student, StudentState
+from kt_plugin.models import Course, ModelVersion, Skill, Student, StudentState, sql
 from kt_plugin.models.fields import from_epoch
 from kt_plugin.models.log import catalog_for, read_answers
 from kt_plugin.models.states import COLUMNS, read_progress
@@ -62,12 +62,13 @@ class Progress(NamedTuple):
 
     @classmethod
     def of(cls, students: QuerySet[Student] | Iterable[int]) -> Self:
-        return cls.read(StudentState.objects.filter(student__in=students).order_by("pk"))
+        states = StudentState.objects.filter(student__in=students).order_by("pk")
+        return cls.read(states, sql.fetch_large if isinstance(students, QuerySet) else list)
 
     @classmethod
-    def read(cls, states: QuerySet[StudentState]) -> Self:
+    def read(cls, states: QuerySet[StudentState], fetch: Callable[[Any], list[Any]] = list) -> Self:
         course = ("student__course__mastered_from", "student__course__close_from")
-        return cls.unpack(list(states.values_list(*COLUMNS, "progress", *course)))
+        return cls.unpack(fetch(states.values_list(*COLUMNS, "progress", *course)))
 
     @classmethod
     def unpack(cls, found: Sequence[tuple[Any, ...]]) -> Self:
