@@ -1,9 +1,11 @@
 """What every kind of table gives to the readers: a header, and its cells as text, some rows at a time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, Protocol, Self
+from itertools import count
+from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -19,13 +21,13 @@ class Column:
     values: Sequence[str]
 
     @classmethod
-    def of(cls, texts: Any) -> Self:
-        codes, values = pd.factorize(np.array(texts, object) if isinstance(texts, list) else texts)
-        return cls(codes, values.tolist())
+    def of(cls, texts: Iterable[str]) -> Self:
+        values: dict[str, int] = defaultdict(count().__next__)
+        return cls(np.fromiter(map(values.__getitem__, texts), np.intp), list(values) or [""])
 
     @classmethod
-    def blank(cls, size: int) -> Self:
-        return cls(np.zeros(size, np.intp), [""])
+    def blank(cls, size: int, text: str = "") -> Self:
+        return cls(np.zeros(size, np.intp), [text])
 
     def __getitem__(self, rows: np.ndarray) -> "Column":
         return Column(self.codes[rows], self.values)
@@ -67,11 +69,18 @@ class Batch:
 
 class Table(Protocol):
     header: Header
+    # The first rows, the header among them.
+    top: list[Header]
     name: str
+    # Whether a quotation mark can join cells and lines.
+    quotes: bool
     # Tells how numbers are likely to be written. Tables that are not text use a comma.
     separator: str
 
     def batches(self, columns: Collection[int]) -> Iterator[Batch]: ...
+
+    def ragged_rows(self) -> Iterator[tuple[int, list[str], float]]:
+        """Each row's line and all its cells, however many the header has, and the share of the table that is read."""
 
 
 def distinct_cells(table: Table, columns: Iterable[int]) -> Iterator[str]:

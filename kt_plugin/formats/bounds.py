@@ -11,9 +11,9 @@ WORKBOOK_BYTES = 200_000_000
 ROWS = 20_000_000
 COLUMNS = 5_000
 CELLS = 1_000_000_000
-FIELD_BYTES = 1_000_000
+FIELD_LENGTH = 1_000_000
 ROW_BYTES = 4_000_000
-# Rosters and Q-matrices are held whole, as text.
+# Quizzes, rosters and Q-matrices are held whole, as text.
 SMALL_TABLE_ROWS = 1_000_000
 SMALL_TABLE_CELLS = 60_000_000
 ROWS_ABOVE_HEADER = 50
@@ -37,7 +37,9 @@ def check_columns(columns: int, line: int) -> None:
 
 
 def check_field(length: int, line: int) -> None:
-    check(length, FIELD_BYTES, "bytes", f"A field on line {line}", "Look for a quotation mark that is never closed.")
+    check(
+        length, FIELD_LENGTH, "characters", f"A field on line {line}", "Look for a quotation mark that is never closed."
+    )
 
 
 def check_rows(rows: int, columns: int) -> None:

@@ -1,6 +1,7 @@
 """Gathers batches of answers into compact columns."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
@@ -79,6 +80,14 @@ def categorical(codes: np.ndarray, labels: list[str]) -> pd.Categorical:
     renumbered[order] = np.arange(len(order))
     categories: pd.Index = pd.Index([labels[code] for code in order], dtype=str)
     return pd.Categorical.from_codes(renumbered[codes], categories)
+
+
+def relabelled(column: pd.Categorical, changes: Mapping[str, str]) -> pd.Categorical:
+    """Several labels may become one."""
+    if not changes:
+        return column
+    labels = Column.of(changes.get(label, label) for label in column.categories)
+    return categorical(labels.codes[column.codes], list(labels.values))
 
 
 def take(columns: Columns, rows: np.ndarray) -> None:

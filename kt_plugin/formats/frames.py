@@ -15,7 +15,7 @@ _BATCH_ROWS = 500_000
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 # Text in a frame is exact, spaces and all, and a log's own table marks unknown counts with numbers.
 _REWRITES: dict[str, Callable[[str], str]] = {
-    **dict.fromkeys((*LABELS, "event_id"), cells.escape),
+    **dict.fromkeys((*LABELS, "event_id", "quiz"), cells.escape),
     "attempt_number": lambda text: "" if text == "0" else text,
     "hints": lambda text: "" if text == "-1" else text,
 }
@@ -26,10 +26,12 @@ class FrameTable:
 
     name = ""
     separator = ","
+    quotes = False
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame = frame
         self.header = Header([str(name) for name in frame.columns], 0)
+        self.top = [self.header]
         self._rewrites: dict[int, Callable[[str], str]] = {}
 
     def assign_roles(self, at: Mapping[str, int]) -> None:
@@ -41,6 +43,10 @@ class FrameTable:
             texts = {at: _as_column(some.iloc[:, at]) for at in columns}
             texts |= {at: texts[at].map(self._rewrites[at]) for at in columns if at in self._rewrites}
             yield Batch(start + 1 + np.arange(len(some)), texts, (start + len(some)) / len(self._frame))
+
+    def ragged_rows(self) -> Iterator[tuple[int, list[str], float]]:
+        for line, row in enumerate(self._frame.itertuples(index=False), 1):
+            yield line, list(map(_cell_text, row)), line / len(self._frame)
 
 
 def _as_column(series: pd.Series) -> Column:

@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 
 from kt_plugin.errors import InvalidInput
+from kt_plugin.formats import bounds
 
 Names = Mapping[str, Sequence[str]]
 
@@ -26,10 +28,19 @@ def listed(texts: Iterable[str]) -> str:
 
 
 class Header:
-    def __init__(self, cells: Sequence[str], line: int) -> None:
+    """A row that names the columns, or might. A table that has no such row gets one before its first line."""
+
+    def __init__(self, cells: Sequence[str], line: int, last_line: int | None = None) -> None:
         self.names = [cell.replace("\0", "").strip() for cell in cells]
-        self.line = line
-        self._plain = [plain(name) for name in self.names]
+        self.line, self.last_line = line, last_line or line
+
+    @classmethod
+    def numbered(cls, width: int, line: int = 0) -> "Header":
+        return cls([f"Column {number}" for number in range(1, width + 1)], line)
+
+    @cached_property
+    def _plain(self) -> list[str]:
+        return [plain(name) for name in self.names]
 
     def __len__(self) -> int:
         return len(self.names)
@@ -40,12 +51,20 @@ class Header:
 
     def has(self, *names: str) -> bool:
         """Whether any of these columns is there."""
-        return any(plain(name) in self._plain for name in names)
+        return any(self._positions(name) for name in names)
+
+    def _positions(self, name: str) -> list[int]:
+        """Of the columns with that name, or of the one that a name such as #3 stands for."""
+        if name not in self.names and re.fullmatch(r"#[1-9]\d{0,5}", name):
+            return [int(name[1:]) - 1] if int(name[1:]) <= len(self) else []
+        if not (wanted := plain(name)):
+            return [at for at, each in enumerate(self.names) if each == name != ""]
+        return [at for at, each in enumerate(self._plain) if each == wanted] if wanted in self._plain else []
 
     def find(self, *names: str) -> int | None:
         """The position of the first of these columns that is there."""
         for name in names:
-            found = [at for at, each in enumerate(self._plain) if each == plain(name)]
+            found = self._positions(name)
             if len(found) > 1:
                 found = [at for at in found if self.names[at] == name] or found
             if len(found) > 1:
@@ -54,16 +73,19 @@ class Header:
                 return found[0]
         return None
 
+    def require(self, name: str) -> int:
+        if (at := self.find(name)) is None:
+            raise InvalidInput(f"There is no column {quoted(name)}. The file has {listed(self.names)}.", "mapping")
+        return at
+
+    def without(self, names: Iterable[str]) -> "Header":
+        """With no name for these columns, so that nothing reads them."""
+        gone = {at for name in names for at in self._positions(name)}
+        return Header(["" if at in gone else name for at, name in enumerate(self.names)], self.line, self.last_line)
+
     def locate(self, names: Names, mapping: Mapping[str, str]) -> dict[str, int]:
         """The position of each role's column. The user's mapping comes first, and an empty one switches a role off."""
-        mapped = {}
-        for role, name in mapping.items():
-            if name:
-                if (at := self.find(name)) is None:
-                    raise InvalidInput(
-                        f"There is no column {quoted(name)}. The file has {listed(self.names)}.", "mapping"
-                    )
-                mapped[role] = at
+        mapped = {role: self.require(name) for role, name in mapping.items() if name}
         usual = {role: self.find(*names[role]) for role in names if role not in mapping}
         return {role: at for role, at in usual.items() if at is not None and at not in mapped.values()} | mapped
 
@@ -73,14 +95,24 @@ class Header:
         return {at: found for at, name in enumerate(names) if (found := re.fullmatch(pattern, name, re.I | re.S))}
 
 
-Recogniser = Callable[[Header], bool]
+# Given the rows at the top of a table, finds its header.
+Finder = Callable[[Sequence[Header]], Header | None]
+
+
+def first(recognise: Callable[[Header], object]) -> Finder:
+    return lambda rows: next(filter(recognise, rows), None)
+
+
+def fullest(rows: Iterable[Header]) -> Header | None:
+    return max((row for row in rows if row.filled), key=lambda row: row.filled, default=None)
 
 
 class NoHeader(InvalidInput):
     """No row near the top names the columns wanted. `likeliest` is the row with the most names."""
 
     def __init__(self, candidates: Iterable[Header], wanted: str) -> None:
-        self.likeliest = max(candidates, key=lambda header: header.filled, default=Header([], 1))
+        self.likeliest = fullest(candidates) or Header([], 1)
+        bounds.check_columns(len(self.likeliest), self.likeliest.line)
         if self.likeliest.filled:
             found = f"Line {self.likeliest.line} has {listed(self.likeliest.names)}."
             super().__init__(f"The columns are not recognised. {found} {wanted}", "mapping")

@@ -3,36 +3,24 @@
 import math
 import re
 import unicodedata
-from contextlib import suppress
-from functools import cached_property
-
-import numpy as np
-import pandas as pd
 
 from kt_plugin import limits
-from kt_plugin.errors import InvalidInput
-from kt_plugin.formats.batches import Table, distinct_cells
-from kt_plugin.formats.headers import plain, quoted
-from kt_plugin.formats.options import ReadOptions
-from kt_plugin.formats.rows import Ambiguous, BadCell, Rows
+from kt_plugin.formats.headers import plain
+from kt_plugin.formats.rows import BadCell
 
+LONGEST_NUMBER = 60
 _UNKNOWN = frozenset(
-    {"", ".", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<na>"}
+    {"", ".", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<na>"}
 )
 _DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.I)
-_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' \u2019])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
-_SPAN = re.compile(
-    r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?|(\d+(\.\d+)? ?(ms|s|secs?|seconds?|mins?|minutes?|h|hours?) ?)+"
-)
+_OUT_OF = re.compile(r"(\S{1,30}?) ?(?:/|out of) ?(\S{1,30})", re.I)
 _VERDICTS = {
     **dict.fromkeys(["true", "t", "yes", "y", "correct", "right"], 1.0),
     **dict.fromkeys(["false", "f", "no", "n", "incorrect", "wrong"], 0.0),
 }
-_UNITS = {"ms": 0.001, "millis": 0.001, "milliseconds": 0.001, "msec": 0.001, "min": 60, "mins": 60, "minutes": 60}
-_UNITS |= dict.fromkeys(["s", "sec", "secs", "seconds"], 1)
-DURATION_NAMES = ("duration", *(f"duration {unit}" for unit in _UNITS))
-_LONGEST_NUMBER = 60
+TICKS, CROSSES = frozenset("✓✔√☑✅"), frozenset("✗✘✕✖\u00d7❌")
+_HALVES = {"½": 0.5, "¼": 0.25, "¾": 0.75}
+_ABSENT = re.compile(r"ab|abs|absent|away|ex|exc|excused|exempt|ill|sick|missing|dns")
 
 
 def is_unknown(text: str) -> bool:
@@ -40,16 +28,16 @@ def is_unknown(text: str) -> bool:
     return text.lower().removeprefix("'") in _UNKNOWN
 
 
+def is_absent(text: str) -> bool:
+    return bool(_ABSENT.fullmatch(plain(text)))
+
+
 def number(text: str) -> float:
     """A number too small for thousands marks, so that a point or a comma can only be the decimal mark."""
     if is_unknown(text):
         return math.nan
-    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").removeprefix("'")
-    if (
-        len(text) > _LONGEST_NUMBER
-        or not _DECIMAL.fullmatch(text)
-        or math.isinf(value := float(text.replace(",", ".")))
-    ):
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u066b", ".").removeprefix("'")
+    if len(text) > LONGEST_NUMBER or not _DECIMAL.fullmatch(text) or math.isinf(value := float(text.replace(",", "."))):
         raise BadCell("is not a number")
     return value
 
@@ -61,102 +49,46 @@ def count(text: str) -> float:
     return value
 
 
-def score(text: str) -> float:
-    value = limits.without_rounding_error(number(text[:-1].strip()) / 100 if text.endswith("%") else number(text))
-    if value < 0 or value > 1:
-        raise BadCell("is not between 0 and 1")
-    return value
+def _mark(text: str) -> tuple[float, float]:
+    """The points earned, and what they are out of if the cell says so, as 7/10, 70% and a tick do."""
+    if is_unknown(text) or is_absent(text):
+        return math.nan, math.nan
+    if (word := plain(text)) in _VERDICTS:
+        return _VERDICTS[word], 1
+    if (sign := text.rstrip("\ufe0f")) in TICKS | CROSSES:
+        return sign in TICKS, 1
+    try:
+        if text.endswith("%"):
+            return number(text[:-1].strip()), 100
+        if text[-1] in _HALVES:
+            return number(text[:-1].strip() or "0") + _HALVES[text[-1]], math.nan
+        if found := _OUT_OF.fullmatch(text):
+            return number(found[1]), number(found[2])
+        return number(text), math.nan
+    except BadCell:
+        raise BadCell("is not a mark. Write a number, as in 1, 0, 7/10 or 70%, or abs if absent") from None
+
+
+def points(text: str) -> float:
+    return float(_mark(text)[0])
+
+
+def out_of(text: str) -> float:
+    return float(_mark(text)[1])
 
 
 def verdict(text: str) -> float:
     """Right or wrong, in words or as a score."""
-    if (word := plain(text)) in _VERDICTS:
-        return _VERDICTS[word]
     try:
-        return score(text)
-    except BadCell:
-        raise BadCell("is not 1 or 0, true or false, or a score between 0 and 1") from None
+        earned, possible = _mark(text)
+        share = limits.without_rounding_error(earned if math.isnan(possible) else earned / possible)
+    except (BadCell, ZeroDivisionError):
+        share = -1
+    if share < 0 or share > 1:
+        raise BadCell("is not 1 or 0, true or false, or a score between 0 and 1")
+    return share
 
 
 def whole_id(text: str) -> str:
     """Undo the ".0" that a spreadsheet or pandas adds to an id, in formats whose ids are always whole numbers."""
     return text.partition(".")[0] if "." in text and re.fullmatch(r"\d+\.0+", text) else text
-
-
-class Stopwatch:
-    """Reads a column of durations, in seconds. Its name gives the unit, and its values the decimal mark."""
-
-    def __init__(self, table: Table, at: int | None, options: ReadOptions) -> None:
-        self._table, self._at = table, at
-        self._chosen_mark = {"point": ".", "comma": ","}.get(options.decimal_mark or "")
-        self._name = name = "" if at is None else table.header.names[at]
-        words = [options.duration_unit, *re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())]
-        self._unit = next((_UNITS[word] for word in words if word in _UNITS), None)
-
-    def read(self, rows: Rows) -> np.ndarray:
-        """A negative duration, as from a clock that was set back, is unknown."""
-        seconds = rows.parse(self._at, self._seconds)
-        if self._unit is None:
-            self._refuse_likely_milliseconds(rows, seconds)
-        impossible = np.abs(seconds) > limits.MAX_DURATION
-        rows.reject(impossible, self._at, f"a duration must be from 0 to {limits.MAX_DURATION:,.0f} seconds")
-        return np.where(impossible | (seconds < 0), np.nan, seconds)
-
-    def _refuse_likely_milliseconds(self, rows: Rows, seconds: np.ndarray) -> None:
-        known = rows.kept & ~np.isnan(seconds)
-        if known.sum() < 5:
-            return
-        self._unit = 1
-        typical = np.median(seconds[known])
-        if typical >= 1000 and rows.text(self._at).where(str.isdigit)[known].all():
-            raise InvalidInput(
-                f"A typical value in column {quoted(self._name)} is {typical:.0f}, which looks more "
-                "like milliseconds than seconds. Choose the duration unit (--duration-unit ms or s).",
-                "duration_unit",
-            )
-
-    def _seconds(self, text: str) -> float:
-        unit = self._unit or 1
-        whole, _, fraction = text.partition(".")
-        if len(text) < 30 and (whole + fraction).isdecimal() and (len(fraction) != 3 or self._point_is_decimal):
-            return self._scaled(float(text), unit)
-        text = unicodedata.normalize("NFKC", text[: _LONGEST_NUMBER + 1])
-        if _SPAN.fullmatch(text):
-            with suppress(ValueError, OverflowError):
-                return pd.Timedelta(re.sub(r"(sec|min)s", r"\1", text)).total_seconds()
-        if either := _EITHER_WAY.fullmatch(text):
-            if self._mark is None:
-                raise Ambiguous(
-                    "could be a decimal or thousands. Choose the decimal mark (--decimal-mark point or comma)",
-                    "decimal_mark",
-                )
-            text = text if either[1] == self._mark else text.replace(either[1], "")
-        elif grouped := _GROUPED.fullmatch(text):
-            text = text.replace(grouped[1], "")
-        return self._scaled(number(text), unit)
-
-    @staticmethod
-    def _scaled(value: float, unit: float) -> float:
-        # Dividing gives 9.575 for 9575 ms, where multiplying gives 9.575000000000001.
-        return value / 1000 if unit < 1 else value * unit
-
-    @cached_property
-    def _point_is_decimal(self) -> bool:
-        """Where the comma is the decimal mark, spreadsheets separate fields with semicolons."""
-        return self._chosen_mark == "." or (self._chosen_mark is None and self._table.separator == ",")
-
-    @cached_property
-    def _mark(self) -> str | None:
-        if self._chosen_mark or self._at is None:
-            return self._chosen_mark
-        has_comma = False
-        for text in distinct_cells(self._table, [self._at]):
-            if _EITHER_WAY.fullmatch(text):
-                has_comma |= "," in text
-            elif (grouped := _GROUPED.fullmatch(text)) and (grouped[2] or grouped[1] in ".,"):
-                return grouped[2] or ("," if grouped[1] == "." else ".")
-            elif decimal := re.fullmatch(r"\d*([.,])\d+", text):
-                return decimal[1]
-        if self._unit is not None and self._unit < 1 and has_comma:
-            return "."
-        return None if has_comma or self._table.separator == ";" else "."

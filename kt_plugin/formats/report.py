@@ -26,11 +26,12 @@ class RowError:
 class Report:
     """`rows` is `used + merged + sum(left_out.values()) + bad`. Empty rows and the header are not counted.
 
-    A used row is one attempt, except in a quiz export, where it holds an answer to each question. There,
+    A used row is one attempt, except in a quiz, where it holds an answer to each question. There,
     `answers_left_out` counts those that are not attempts. `blank_answers` is counted whether or not they are marked
     wrong. `errors` holds the first bad rows only.
     """
 
+    header_line: int = 0
     rows: int = 0
     attempts: int = 0
     used: int = 0
@@ -79,6 +80,7 @@ class BadRows(InvalidInput):
 
     def __init__(self, report: Report, can_skip: bool = True) -> None:
         them = "it" if report.bad == 1 else "them"
+        can_skip = can_skip and report.used > 0
         way_out = f"Correct {them}, or choose to skip bad rows (--skip-bad-rows)." if can_skip else f"Correct {them}."
         summary = f"{report.bad:,} {'row' if report.bad == 1 else 'rows'} cannot be read. {way_out}"
         super().__init__("\n".join([summary, *report.error_lines(_ERRORS_IN_MESSAGE)]))

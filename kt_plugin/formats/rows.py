@@ -1,6 +1,7 @@
 """A batch of rows being checked. Each row is kept, left out for a reason or rejected, and the report hears which."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from kt_plugin.errors import InvalidInput
 from kt_plugin.formats import cells
 from kt_plugin.formats.batches import Batch, Column
 from kt_plugin.formats.headers import Header, plain, quoted
-from kt_plugin.formats.records import NUL
 from kt_plugin.formats.report import ERRORS_KEPT, Report, RowError, tally
 
 
@@ -54,9 +54,8 @@ class Rows:
     def names(self, at: int | None) -> Column:
         """Text that will be stored."""
         column = Column.blank(len(self)) if at is None else self._columns[at]
-        everything = "".join(column.values)
-        if NUL in everything or "\0" in everything:
-            self.reject(column.where(lambda text: NUL in text or "\0" in text), at, "it holds a NUL character")
+        if "\0" in "".join(column.values):
+            self.reject(column.where(lambda text: "\0" in text), at, "it holds a NUL character")
         return Column(column.codes, cells.read_all(column.values))
 
     def keys(self, at: int | None, required: bool = False) -> Column:
@@ -79,6 +78,18 @@ class Rows:
         column = self.text(at)
         return np.array(list(self.parse_each(at, column, range(len(column.values)), parser, np.nan)))[column.codes]
 
+    def try_parse(self, at: int | None, parser: Callable[[str], float]) -> np.ndarray:
+        """As `parse`, but no row is rejected."""
+
+        def lenient(text: str) -> float:
+            try:
+                return parser(text)
+            except BadCell:
+                return np.nan
+
+        column = self.text(at)
+        return np.array(list(map(lenient, column.values)))[column.codes]
+
     def parse_each(
         self, at: int | None, column: Column, codes: Sequence[int], parser: Callable[[str], object], missing: object
     ) -> Iterator[object]:
@@ -98,10 +109,10 @@ class Rows:
 
         ambiguous = {code: each.field for code, each in failures.items() if isinstance(each, Ambiguous)}
         for row in np.flatnonzero(np.isin(column.codes, list(ambiguous)) & self.kept)[:1]:
-            raise InvalidInput(str(self._error(row, at, explain(row))), ambiguous[column.codes[row]])
+            raise self.refusal(row, at, explain(row), ambiguous[column.codes[row]])
         self.reject(np.isin(column.codes, list(failures)), at, explain)
 
-    def leave_out(self, which: np.ndarray, reason: str) -> None:
+    def leave_out(self, which: Any, reason: str) -> None:
         tally(self.report.left_out, reason, np.count_nonzero(which & self.kept))
         self.kept &= ~which
 
@@ -113,7 +124,11 @@ class Rows:
             self.report.add_errors(len(bad), errors)
             self.kept &= ~which
 
-    def _error(self, row: int, at: int | None, message: str) -> RowError:
+    def refusal(self, row: int | np.integer, at: int | None, message: str, field: str | None = None) -> InvalidInput:
+        """For a fault that skipping rows would not mend."""
+        return InvalidInput(str(self._error(row, at, message)), field)
+
+    def _error(self, row: int | np.integer, at: int | None, message: str) -> RowError:
         return RowError(int(self.lines[row]), "" if at is None else self.header.names[at][:100], message)
 
 

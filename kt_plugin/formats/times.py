@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -26,26 +27,38 @@ _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?!\d)(.*)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)(.*)")
 _TIME_OF_DAY = re.compile(r",? *(\d\d?):(\d\d)(?::(\d\d))?")
 _UNIX = re.compile(r"(1\d{9})((?:\d{3}){0,3})(?:[.,](\d+))?")
+# A date all in digits is left to the rules that know its order.
+_WORDS_AND_YEAR = re.compile(r"(?!.*\d[-/.]\d\d?[-/.]\d)(?=.*[^\W\d_]).*\d{4}")
+_FAILURES_TRIED = 20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 # CST is missing because China uses it too.
 _ABBREVIATIONS = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
 
 
-class Clock:
+class TimeReader:
     """Reads a table's columns of times, which all put day and month in the same order."""
 
     def __init__(self, table: Table, columns: Iterable[int | None], options: ReadOptions) -> None:
         self._table, self._columns = table, [at for at in columns if at is not None]
         self._zone, self._chosen_order = ZoneInfo(options.zone), options.date_order
+        self._hours: dict[str, datetime | None] = {}
+        self._failures = 0
 
-    def read(self, rows: Rows, at: int | None, zone_at: int | None = None) -> np.ndarray:
-        """Times in UTC. One that states no zone is in that of column `zone_at`, or else the site's."""
+    def read(self, rows: Rows, at: int | None, zone_at: int | None = None, *, unset: bool = False) -> np.ndarray:
+        """Times in UTC. One that states no zone is in that of column `zone_at`, or else the site's.
+
+        With `unset`, a time near 1970 comes from a clock that was never set, and is unknown.
+        """
         times, is_utc = self.as_written(rows, at)
+        if unset and (too_early := times < _naive(limits.EARLIEST_TIME + timedelta(days=1))).any():
+            rows.report.note(f"Times before {limits.EARLIEST_TIME.year} are not real, so those answers are undated.")
+            times[too_early] = np.datetime64("NaT")
         local = ~is_utc & ~np.isnat(times)
         zones = rows.text(zone_at)
         for code in np.unique(zones.codes[local]):
             which = local & (zones.codes == code)
-            times[which] = _to_utc(times[which], self._named_zone(zones.values[code], rows))
+            times[which] = to_utc(times[which], self._named_zone(zones.values[code], rows))
         earliest, latest = _naive(limits.EARLIEST_TIME), _naive(datetime.now(UTC) + limits.FUTURE_ALLOWANCE)
         for wrong, fault in (
             (times < earliest, f"before {limits.EARLIEST_TIME.year}"),
@@ -71,13 +84,33 @@ class Clock:
         try:
             return self._parse_number(text) if re.fullmatch(r"[\d+-]\d*([.,]\d+)?", text) else self._parse_date(text)
         except (ValueError, ArithmeticError):
-            raise BadCell(_NOT_A_TIME) from None
+            return self._in_any_language(text)
+
+    def _in_any_language(self, text: str) -> datetime:
+        """A date whose month is a word. That is slow, so it is done once for each hour, and given up on nonsense."""
+        clock = re.search(r"(?<=\d):(\d\d)(?::(\d\d))?", text)
+        hour = text[: clock.start()] + ":00" + text[clock.end() :] if clock else text
+        if hour not in self._hours and self._failures < _FAILURES_TRIED and _WORDS_AND_YEAR.match(text):
+            self._hours[hour] = self._dateparser.get_date_data(hour).date_obj
+            self._failures += self._hours[hour] is None
+        minute, second = (int(part or 0) for part in clock.groups()) if clock else (0, 0)
+        if (time := self._hours.get(hour)) is None or max(minute, second) > 59:
+            raise BadCell(_NOT_A_TIME)
+        return time + timedelta(minutes=minute, seconds=second)
+
+    @cached_property
+    def _dateparser(self) -> Any:
+        from dateparser.date import DateDataParser  # Slow to import.
+
+        return DateDataParser(settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]})
 
     @staticmethod
     def _parse_number(text: str) -> datetime:
-        """Unix time in seconds or finer, told apart by length, or digits run together as in 20260314."""
+        """Unix time in seconds or finer, told apart by length, a spreadsheet's count of days, or 20260314."""
         if unix := _UNIX.fullmatch(text):
             return _EPOCH + timedelta(seconds=int(unix[1]), microseconds=int(f"{unix[2]}{unix[3] or ''}000000"[:6]))
+        if re.fullmatch(r"[3-5]\d{4}([.,]\d+)?", text):
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
         if len(text) not in (8, 12, 14):
             raise BadCell(_NOT_A_TIME)
         return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S")
@@ -94,7 +127,7 @@ class Clock:
                 raise BadCell(_NOT_A_TIME)
             return time
         else:
-            raise BadCell(_NOT_A_TIME)
+            raise ValueError(text)
         if clock := _TIME_OF_DAY.fullmatch(found[5]):
             return day.replace(hour=int(clock[1]), minute=int(clock[2]), second=int(clock[3] or 0))
         return self._dateutil(f"{day:%Y-%m-%d} {found[5].lstrip('T, ')}", day) if found[5] else day
@@ -174,7 +207,7 @@ def _naive(time: datetime) -> np.datetime64:
     return np.datetime64(time.replace(tzinfo=None), "us") - np.timedelta64(time.utcoffset() or timedelta())
 
 
-def _to_utc(times: np.ndarray, zone: tzinfo) -> np.ndarray:
+def to_utc(times: np.ndarray, zone: tzinfo) -> np.ndarray:
     """An hour that happens twice is taken as its first. Years that will be refused anyway are kept in pandas' range."""
     index = pd.DatetimeIndex(times.clip(np.datetime64("1900-01-01"), np.datetime64("2200-01-01")))
     aware = index.tz_localize(zone, ambiguous=np.ones(len(times), bool), nonexistent=timedelta(hours=1))

@@ -2,7 +2,7 @@
 
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -13,8 +13,8 @@ import openpyxl
 from kt_plugin.errors import InvalidInput
 from kt_plugin.formats import bounds
 from kt_plugin.formats.batches import Batch, Column, as_text
-from kt_plugin.formats.headers import Header, NoHeader, Recogniser, listed, quoted
-from kt_plugin.formats.sources import DAMAGED, File
+from kt_plugin.formats.files import DAMAGED, File, stem
+from kt_plugin.formats.headers import Finder, Header, NoHeader, listed, quoted
 
 _ADVICE = "Save the sheet as CSV."
 _BATCH_ROWS = 10_000
@@ -24,11 +24,12 @@ _ELEMENTS_HELD = 1_000_000
 
 
 class WorkbookTable:
-    """The chosen sheet, or the only one with a header that `recognise` accepts."""
+    """The chosen sheet, or the only one with a header for the first of the `finders` that finds any."""
 
     separator = ","
+    quotes = False
 
-    def __init__(self, file: File, recognise: Recogniser, wanted: str, sheet: str | None) -> None:
+    def __init__(self, file: File, finders: Sequence[Finder], wanted: str, sheet: str | None) -> None:
         self.name = file.name
         with _reading():
             _check_size(file)
@@ -40,13 +41,16 @@ class WorkbookTable:
             )
         self._heights = {each: each.max_row or _EXCEL_ROWS for each in sheets}
         tops = {each: _top_rows(each) for each in sheets}
-        found = {each: header for each, top in tops.items() if (header := next(filter(recognise, top), None))}
-        if not found:
+        findings = ({each: header for each, top in tops.items() if (header := find(top))} for find in finders)
+        if not (found := next(filter(None, findings), None)):
             raise NoHeader((header for top in tops.values() for header in top), wanted)
         if len(found) > 1:
             names = listed(each.title for each in found)
             raise InvalidInput(f"Several sheets could be read: {names}. Choose the sheet (--sheet).", "sheet")
         [(self._sheet, self.header)] = found.items()
+        self.top = tops[self._sheet]
+        if sheet and len(book.worksheets) > 1:
+            self.name = f"{stem(file.name)}, {self._sheet.title}"
 
     def batches(self, columns: Collection[int]) -> Iterator[Batch]:
         line = self.header.line + 1
@@ -65,6 +69,13 @@ class WorkbookTable:
                 lengths = np.array([len(value) for value in column.values])[column.codes]
                 bounds.check_field(lengths.max(), lines[lengths.argmax()])
             yield Batch(lines, cells, min(line / self._heights[self._sheet], 1))
+
+    def ragged_rows(self) -> Iterator[tuple[int, list[str], float]]:
+        with _reading():
+            rows = self._sheet.iter_rows(min_row=self.header.line + 1, values_only=True)
+            for line, row in enumerate(rows, self.header.line + 1):
+                bounds.check(line, _EXCEL_ROWS, "rows", "The sheet", _ADVICE)
+                yield line, list(map(as_text, row)), min(line / self._heights[self._sheet], 1)
 
 
 def _top_rows(sheet: Any) -> list[Header]:

@@ -9,7 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 from kt_plugin.formats import options as reading
-from kt_plugin.formats.sources import Source
+from kt_plugin.formats.files import Source
 from kt_plugin.models import Course
 from kt_plugin.models.fields import clean_key
 from kt_plugin.sources.files.outcomes import STEPS, Outcome, Progress
@@ -21,6 +21,17 @@ def add_file_arguments(parser: ArgumentParser, *, of_logs: bool = False) -> None
     reading.add_arguments(parser, of_logs=of_logs)
 
 
+def add_student_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("finding the students").add_argument
+    add("--split", action="store_true", help="send each student to their section's course on the same curriculum")
+    add(
+        "--match",
+        action="append",
+        metavar="KEY",
+        help="take this new student for the one they look like; or all, or none",
+    )
+
+
 def source(file: str) -> Source:
     return sys.stdin.buffer if file == "-" else file
 
@@ -30,7 +41,7 @@ def reporter(course: str, write: Callable[[str], object]) -> Callable[[Outcome],
     is_new = not Course.objects.filter(key=clean_key(course, "course")).exists()
 
     def report(outcome: Outcome) -> None:
-        undo = f"To take this back: kt_undo {outcome.import_id}"
+        undo = f"To take this back: kt_undo {outcome.import_id}" + " --all-sections" * (len(outcome.together) > 1)
         last = "This was a dry run: nothing was stored." if outcome.dry_run else undo
         write("\n".join([str(outcome), *[f'The course "{course}" is new.'] * is_new, last]))
 

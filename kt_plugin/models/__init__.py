@@ -12,6 +12,7 @@ from kt_plugin.models.imports import (
     StagedUpload,
     UploadPart,
     UploadStatus,
+    Withdrawal,
 )
 from kt_plugin.models.locks import CurriculumLock
 from kt_plugin.models.people import Course, Erasure, ErasureKey, FormerKey, Student, StudentState
@@ -50,4 +51,5 @@ __all__ = [
     "UploadStatus",
     "Verdict",
     "WaitingAnswer",
+    "Withdrawal",
 ]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.conf import settings
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -10,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from kt_plugin import limits
 from kt_plugin.models.attempts import Attempt
 from kt_plugin.models.content import Problem, Skill
+from kt_plugin.models.fields import KeyField
 from kt_plugin.models.people import Course, Student
 
 
@@ -84,6 +86,25 @@ class Change(models.Model):
 
     def __str__(self) -> str:
         return f"Change {self.pk}"
+
+
+class Withdrawal(models.Model):
+    """An answer that a corrected export took back, kept so that an undo can restore it. Its `Change`s stay."""
+
+    # The id that the attempt had, and will have again.
+    attempt = models.BigIntegerField(primary_key=True)
+    student = models.ForeignKey(Student, on_delete=models.CASCADE, related_name="+")
+    problem = models.ForeignKey(Problem, on_delete=models.CASCADE, related_name="+")
+    event_id = KeyField()
+    imported_by = models.BigIntegerField(db_index=True)
+    # The attempt, and then its verdict and aliases, as Django serialises them.
+    records = models.JSONField(encoder=DjangoJSONEncoder)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Withdrawal of attempt {self.attempt}"
 
 
 class UploadStatus(models.TextChoices):

@@ -14,7 +14,7 @@ class ModelVersionManager(models.Manager["ModelVersion"]):
 
 
 class ModelVersion(models.Model):
-    """A model that went live. It never changes."""
+    """A model that went live. Its parameters never change."""
 
     curriculum = models.ForeignKey(Curriculum, on_delete=models.CASCADE, related_name="versions", db_index=False)
     number = models.PositiveIntegerField(_("number"))
@@ -31,6 +31,8 @@ class ModelVersion(models.Model):
     # With `saw_held_out`, tells the next gate which attempts this model has not seen.
     last_attempt = models.BigIntegerField(default=0)
     saw_held_out = models.BooleanField(default=True)
+    # It learnt from answers or marks that an undo has since taken back.
+    saw_undone = models.BooleanField(default=False)
 
     objects = ModelVersionManager()
 

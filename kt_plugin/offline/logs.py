@@ -9,20 +9,21 @@ import pandas as pd
 
 from kt_plugin.engine.log import ANSWER, Catalog, ProblemFacts, in_order
 from kt_plugin.formats import logs
+from kt_plugin.formats.files import Source
 from kt_plugin.formats.logs import Log
 from kt_plugin.formats.options import ReadOptions
-from kt_plugin.formats.sources import Source
 from kt_plugin.limits import SKILL_SEPARATOR
 
 LogSource: TypeAlias = pd.DataFrame | Log | str | PathLike[str]
 
 
-def read_log(source: Source, **options: Any) -> pd.DataFrame:
-    """A log in any format that `kt_import` reads, as a row for each attempt. The options are `ReadOptions`' fields.
+def read_log(source: Source | pd.DataFrame, **options: Any) -> pd.DataFrame:
+    """A log in any format that `kt_import` reads, from a file or a DataFrame, as a row for each attempt.
 
-    `attrs["report"]` says what became of the file's rows.
+    The options are `ReadOptions`' fields. `attrs["report"]` says what became of the file's rows.
     """
-    log = logs.read_log(source, ReadOptions(**options))
+    read: Any = logs.tidy if isinstance(source, pd.DataFrame) else logs.read_log
+    log = read(source, ReadOptions(**options))
     log.table.attrs["report"] = log.report.lines()
     return log.table
 

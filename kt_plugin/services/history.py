@@ -17,8 +17,12 @@ class Aspect(Enum):
 
     STUDENT = ("student", "exists")
     NAME = ("student", "name")
+    # A further key, by which a file's student was matched or can be found.
+    KEY = ("student", "key")
     ACTIVE = ("student", "active")
     MARK = ("attempt", "mark")
+    # Whether it counts, or is withdrawn.
+    PRESENT = ("attempt", "exists")
     PROBLEM = ("problem", "exists")
     TITLE = ("problem", "title")
     TAGS = ("problem", "skills")

@@ -10,6 +10,7 @@ from kt_plugin.pages.navigation import TABS, Tab, current_tab
 from kt_plugin.pages.serving import page_url
 from kt_plugin.reports.classroom import still_updating
 from kt_plugin.reports.mastery import lacks_proficiency, untested_versions
+from kt_plugin.services.training.versions import serves_undone
 
 register = template.Library()
 
@@ -59,6 +60,7 @@ def kt_caveats(context: Any) -> dict[str, Any]:
         "untrained": version is None,
         "provisional": version in untested_versions([version]),
         "lacks_proficiency": lacks_proficiency(version),
+        "saw_undone": version and serves_undone(course.curriculum_id),
         "updating": still_updating(course),
         "health": kt_url(context, "health", course.pk),
     }

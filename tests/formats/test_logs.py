@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from kt_plugin import offline
 from kt_plugin.formats.logs import BadRows, read_log, tidy
 from tests.formats.files import faults, read, refusal, upload, values
 
@@ -25,7 +26,7 @@ TYPES = {
 def test_the_table_always_has_every_column(rows):
     log = read("student,skills,correct\n" + rows)
     assert log.table.dtypes.astype(str).to_dict() == TYPES
-    assert (log.format, log.is_quiz, log.needs_quiz) == ("kt", False, False)
+    assert (log.format, log.by_sitting, log.findings.needs_quiz) == ("kt", False, False)
 
 
 def test_what_the_file_does_not_say_is_unknown():
@@ -137,3 +138,52 @@ def test_a_frame_can_have_any_types():
 def test_a_frame_meets_the_same_checks_as_a_file():
     with pytest.raises(BadRows, match="Line 2, column “correct”"):
         tidy(pd.DataFrame({"student": [1, 2], "problem": "p", "correct": [1, 2]}))
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("student,problem,score,max_score\na,p,4,4\nb,p,1,4\nc,p,5,4\n", {}),
+        ("Pupil,Question,Mark,Out of\na,p,4,4\nb,p,1,4\nc,p,5,4\nd,p,abs,4\ne,q,0,0\n", {}),
+        ("student,problem,score\na,p,4\nb,p,1\nc,p,5\n", {"max_score": 4}),
+        ("student,problem,score\na,p,4/4\nb,p,1 out of 4\nc,p,125%\n", {}),
+        ("student,problem,correct,max\na,p,4,4\nb,p,1,4\nc,p,5,4\n", {}),
+    ],
+)
+def test_points_are_read_against_their_maximum_and_extra_credit_is_full_marks(text, options):
+    log = read(text, **options)
+    assert (log.table.score.tolist(), log.table.correct.tolist()) == ([1, 0.25, 1], [True, False, True])
+    assert "Marks above the maximum count as full marks." in log.report.notes
+
+
+@pytest.mark.parametrize("column", ["score", "correct"])
+def test_skipping_points_never_leaves_one_out_of_ten_as_full_marks(column):
+    error = refusal(f"student,problem,{column}\na,p,7\nb,p,1\nc,p,10\n", skip_bad_rows=True)
+    assert (error.field, "skip" in str(error)) == ("max_score", False)
+
+
+def test_skipping_is_not_advised_when_no_row_would_be_left():
+    assert "skip" not in str(refusal("student,problem,correct\ns,p,maybe\n", skip_bad_rows=True))
+
+
+def test_a_teachers_headings_are_read_and_each_quiz_has_its_own_question_1():
+    text = (
+        "Student,Test,Question,Topic,Correct,Date\nIda,Mon,Q1,Area,1,2026-05-04\nIda,Tue,question 1,Time,0,2026-05-05\n"
+    )
+    assert values(text, "problem", "skills") == [["Mon | Q. 1", "Area"], ["Tue | Q. 1", "Time"]]
+    assert [time.day for time in values(text, "timestamp")] == [4, 5]
+    assert values("student,problem,correct\ns,Q1,1\n", "problem", quiz="Wed") == ["Wed | Q. 1"]
+    assert values("Name,Quiz,Score,Out of\nIda,Thu,3,4\n", "student", "problem", "score") == [
+        ["Ida", "Thu | Total", 0.75]
+    ]
+
+
+def test_an_email_address_in_other_capitals_is_one_student():
+    assert values("student,problem,correct\nIda@x.org,p,1\nida@x.org,q,1\n", "student") == ["ida@x.org"] * 2
+
+
+def test_a_notebook_can_read_a_frame_with_options():
+    frame = pd.DataFrame({"login": ["007"], "problem": ["p"], "score": [3]})
+    table = offline.read_log(frame, mapping={"student": "login"}, max_score=4)
+    assert table[["student", "score"]].to_numpy().tolist() == [["007", 0.75]]
+    assert offline.read_log(pd.DataFrame({"Student": ["a"], "Q1": [1], "Q2": [0]})).score.tolist() == [1, 0]

@@ -35,18 +35,18 @@ def test_what_is_written_reads_back(rows):
     assert "\n=" not in written.getvalue()
 
 
-def test_a_partial_update_keeps_what_it_does_not_mention():
+def test_a_list_replaces_and_a_grid_keeps_the_skills_that_it_has_no_column_for():
     long = read_qmatrix(upload("problem,skill\np,new\nq,\n"))
-    assert [long.updated(problem, ["old"]) for problem in "pqr"] == [("old", "new"), ("old",), ("old",)]
+    assert [long.updated(problem, ["old"]) for problem in "pqr"] == [("new",), (), ("old",)]
     wide = read_qmatrix(upload("problem,a,b\np,0,1\n"))
     assert wide.updated("p", ["a", "old"]) == ("old", "b")
 
 
 def test_a_column_of_names_is_not_taken_for_a_skill():
-    text = "problem,topic\np,ratio\n"
-    with pytest.raises(BadRows, match=r"Line 2, column “topic”.*name it skill"):
+    text = "problem,about\np,ratio\n"
+    with pytest.raises(BadRows, match=r"Line 2, column “about”.*name it skill"):
         read_qmatrix(upload(text))
-    assert read_qmatrix(upload(text), ReadOptions(mapping={"skills": "topic"})).tags == {"p": ("ratio",)}
+    assert read_qmatrix(upload(text), ReadOptions(mapping={"skills": "about"})).tags == {"p": ("ratio",)}
 
 
 def test_too_many_skills_are_refused():

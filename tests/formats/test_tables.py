@@ -108,6 +108,17 @@ def test_cells_and_lines_agree_with_the_csv_module(seed, small_batches):
     assert dict(zip(table.index, table.to_numpy().tolist(), strict=True)) == expected
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_so_do_they_in_a_file_with_no_quotation_marks(seed, small_batches):
+    pick = random.Random(seed).choice
+    rows = [pick(["", " ", "k", "k,", " k, é", "k,,NA", ",,", "k,\\,#", "k,\x85,\x0b", "\ufeffk"]) for _ in range(200)]
+    text = "a,b,c\n" + "".join(row + pick(["\n", "\r\n", "\r"]) for row in rows) + pick(["", "k"])
+    parsed = enumerate(csv.reader(io.StringIO(text, newline="")), 1)
+    expected = {line: [cell.strip() for cell in (*row, "", "")][:3] for line, row in parsed if "k" in "".join(row)}
+    table = read_table(upload(text), ["a"])
+    assert dict(zip(table.index, table.to_numpy().tolist(), strict=True)) == expected
+
+
 def test_a_bad_row_is_named_by_its_true_line():
     assert faults('Title\nstudent,problem,correct\ns,"two\nlines",1\n\ns,p,maybe\n') == [(6, "correct")]
 
@@ -151,10 +162,11 @@ def test_the_user_chooses_between_sheets():
         (SAVED_AS["excel"][:-50], "damaged"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "Excel 97-2003"),
         (zipped(a=CLEAN, b=CLEAN), "one table"),
-        (bytes(range(256)) * 20, "not recognised"),
+        (bytes(range(256)) * 20, "not a table"),
+        ("one,two\n3,x\n", "not recognised"),
         ("student,student,problem,correct\n", "2 columns named"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_an_unreadable_file_is_refused_with_its_cause(content, cause):
     assert cause in str(refusal(content))
@@ -169,3 +181,12 @@ def test_a_missing_file_is_refused(tmp_path):
 def test_a_small_table_is_text_by_line(required):
     table = read_table(upload("Post-test\n\nstudent;score\n007;0,50\n;\nNA;\n"), required)
     assert table.to_dict("index") == {4: {"student": "007", "score": "0,50"}, 6: {"student": "NA", "score": ""}}
+
+
+def test_a_file_has_one_encoding_so_a_stray_byte_splits_no_student(small_batches):
+    rows = "José,p,1,\n".encode() * 100
+    content = b"student,problem,correct,note\n" + rows + b"s,p,1,\xff\n" + rows
+    assert read(content).table.student.nunique() == 2
+    assert set(values(content, "student", encoding="utf-8")) == {"José", "s"}
+    late = b"student,problem,correct\n" + b"s,p,1\n" * 200 + "José,p,1\n".encode("cp1252")
+    assert values(late, "student")[-1] == "José"

@@ -107,3 +107,78 @@ def test_composed_keys_stay_distinct_and_within_the_limit():
     parts = [("a | b", "c"), ("a", "b | c"), ("a\\", "b"), ("x" * 700, "1"), ("x" * 700, "2")]
     keys = {compose(*each) for each in parts}
     assert (len(keys), max(map(len, keys))) == (5, 600)
+
+
+TRANSACTIONS = "Anon Student Id\tStudent Response Subtype\tProblem Name\tStep Name\tOutcome\tInput\tKC (Default)\n"
+
+
+def transactions(*rows):
+    return TRANSACTIONS + "".join("\t".join(row.split(",")) + "\n" for row in rows)
+
+
+def test_a_quotation_mark_in_datashop_is_only_a_character():
+    text = transactions('s,,P,a,CORRECT,",k', "s,,P,b,INCORRECT,4,k", 's,,P,c,CORRECT,5",k', 's,,"P",d,CORRECT,,k')
+    assert values(text, "problem_title") == ["P: a", "P: b", "P: c", "P: d"]
+
+
+def test_any_request_for_help_is_a_hint_and_the_tutors_own_steps_are_left_out():
+    rows = [f"s,,P,{n},{outcome},,k" for n, outcome in enumerate(["OK_AMBIGUOUS", "PREV_HINT", "help", "UNTUTORED"])]
+    log = read(transactions(*rows, "s,tutor-performed,P,x,CORRECT,,k"))
+    assert log.table[["correct", "hints"]].to_numpy().tolist() == [[True, -1], [False, 1], [False, 1]]
+    assert log.report.left_out["done by the tutor"] == 1
+
+
+def test_a_step_with_other_skills_is_another_problem(small_batches):
+    rows = [f"s{n},,P,x,CORRECT,,{skill}" for n, skill in enumerate(["a~~b"] * 30 + ["c", "", "b~~a", "c"])]
+    found = values(transactions(*rows), "problem")[-5:]
+    assert found == [" | P | x", " | P | x | c", " | P | x", " | P | x", " | P | x | c"]
+
+
+def test_a_rule_longer_than_a_key_is_shortened_and_stays_distinct():
+    skills = values(transactions(*(f"s,,P,{n},CORRECT,,{'r' * 700}{n}" for n in "12")), "skills")
+    assert (len(set(skills)), len(skills[0])) == (2, 600)
+
+
+def test_a_default_model_with_one_skill_gives_way():
+    text = "Anon Student Id,Problem Name,First Attempt,KC (Default),KC (Unique-step),KC (Real)\ns,P,correct,all,1,a\n"
+    assert values(text + "s,Q,correct,all,2,b\n", "skills") == ["a", "b"]
+    assert values(text + "s,Q,correct,other,2,b\n", "skills") == ["all", "other"]
+
+
+def test_a_steps_duration_is_the_first_answers_and_a_clock_that_was_never_set_is_no_time():
+    header = "Anon Student Id,Problem Name,First Attempt,Step Start Time,First Transaction Time,Step Duration (sec)\n"
+    rows = [
+        "s,P,correct,2026-05-04 09:00:00,2026-05-04 09:00:07,7.5",
+        "s,Q,incorrect,2026-05-04 09:01:00,2026-05-04 09:01:02,40",
+        "s,R,incorrect,,1970-01-01 00:00:09,40",
+    ]
+    table = read(header + "\n".join(rows)).table
+    assert table.duration.fillna(-1).tolist() == [7.5, 2, -1]
+    assert table.timestamp.isna().tolist() == [False, False, True]
+
+
+def test_an_open_response_is_no_evidence():
+    text = "order_id,user_id,problem_id,original,correct,answer_type\n1,7,1,1,1,open_response\n2,7,2,1,0,algebra\n"
+    assert values(text, "correct") == [False]
+
+
+def test_the_2017_file_has_a_row_for_each_action():
+    header = "studentId,action_num,skill,problemId,startTime,timeTaken,correct,original,hint,attemptCount\n"
+    rows = "8,1,noskill,5,1100000000,9,0,1,1,1\n8,2,area,6,1100000010,4,1,0,0,1\n8,3,area,7,1100000020,6,1,1,0,2\n"
+    log = read(header + rows)
+    found = log.table[["skills", "correct", "hints", "attempt_number", "duration"]].to_numpy().tolist()
+    assert (log.format, found) == ("assistments-2017", [["", False, 1, 1, 9], ["area", True, -1, 2, 6]])
+    assert log.table.timestamp[0] == pd.Timestamp("2004-11-09 11:33:20Z")
+
+
+@pytest.mark.parametrize(
+    "text", ["2\n7,8\n1,0\n1\n7\n0\n", "2,\r\n7,8,\r\n1,0,\r\n\r\n1\r\n7,\r\n0,", "2\n7 8\n1 0\n1\n7\n0"]
+)
+def test_three_lines_for_each_student(text):
+    expected = [["train, student 1", "7", 1], ["train, student 1", "8", 0], ["train, student 2", "7", 0]]
+    assert values(text, "student", "skills", "score", name="train.txt") == expected
+
+
+def test_a_sequence_can_be_longer_than_a_header_and_must_have_a_mark_for_each_skill():
+    assert len(read(f"6000\n{'1,' * 6000}\n{'0,' * 6000}\n").table) == 6000
+    assert "From line 4" in str(refusal("1\n7\n1\n2\n7,8\n1\n"))

@@ -14,7 +14,7 @@ def times(*cells, **options):
     [
         *("2026-03-14T13:30:00Z", "2026-03-14 13:30:00 UTC", "2026-03-14T19:00:00+05:30", "2026-03-14T08:30-05:00"),
         *("2026-03-14T14:30:00+0100", "2026-03-14 14:30 GMT+1", "2026-03-14 09:30 EDT", "20260314T133000Z"),
-        *("1773495000", "1773495000000", "1773495000000000", "1773495000.0"),
+        *("1773495000", "1773495000000", "1773495000000000", "1773495000.0", "46095.6041667"),
         *("2026-03-14 14:30:00.0", "2026/3/14 14:30", "14.03.2026 14:30", "14/03/2026, 14:30", "3/14/26 2:30 PM"),
         *(
             "14 March 2026  2:30 PM",
@@ -108,7 +108,7 @@ def test_right_and_wrong_have_several_spellings():
 @pytest.mark.parametrize(
     ("column", "cell"),
     [
-        *(("score", cell) for cell in ["2", "-0.1", "inf", "#DIV/0!"]),
+        *(("score", cell) for cell in ["300%", "-0.1", "inf", "#DIV/0!"]),
         *(("duration", cell) for cell in ["-1e10", "1e10", "1e999", "1_000", "1:30"]),
         *(("attempt_number", cell) for cell in ["0", "1.5", "30001"]),
         ("hints", "-1"),
@@ -120,3 +120,17 @@ def test_right_and_wrong_have_several_spellings():
 )
 def test_a_value_out_of_bounds_is_a_bad_row(column, cell):
     assert faults(log_with(column, cell)) == [(2, column)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "14 mars 2026 14:30",
+        "14. März 2026  14:30",
+        "14 de marzo de 2026, 14:30",
+        "2026年 03月 14日 14:30",
+        "14 марта 2026 14:30",
+    ],
+)
+def test_a_month_can_be_named_in_any_language(text):
+    assert times(text, text.replace("30", "45")) == ["2026-03-14 14:30:00", "2026-03-14 14:45:00"]

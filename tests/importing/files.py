@@ -41,6 +41,12 @@ def moodle(day=2, **marks):
     )
 
 
+def sheet(**marks):
+    """A teacher's own, from marks such as ann="10"."""
+    questions = [f"Q{n}" for n in range(1, len(next(iter(marks.values()))) + 1)]
+    return table(",".join(["Student", *questions]), *([f"{who}@example.com", *row] for who, row in marks.items()))
+
+
 def load(content, course="c", name="log.csv", **choices):
     outcome = api.import_file(course=course, file=upload(content, name), **choices)
     taken = outcome.stored + outcome.changed + outcome.already_there

@@ -28,6 +28,7 @@ class Teacher:
 
     def press(self, button="import", **changes):
         fields = [field for part in ("first", "more") for field in self.page.context[part]["visible_fields"]]
+        fields += list(self.page.context["columns"])
         shown = {field.name: field.value() for field in fields if field.value()}
         job = self.page.context["upload"].job
         return self.post(self.page.request["PATH_INFO"], {**shown, "job": job, button: "", **changes})

@@ -7,7 +7,7 @@ from django.utils import timezone
 from kt_plugin import api, nightly
 from kt_plugin.management.commands import kt_import, kt_qmatrix, kt_roster
 from kt_plugin.models import Attempt, Import, Problem, StagedUpload, UploadPart, Verdict
-from kt_plugin.pages.uploads import forms, urls
+from kt_plugin.pages.uploads import columns, forms, urls
 from kt_plugin.services import workers
 from kt_plugin.sources.files import choices, staging
 from tests.formats.files import upload
@@ -17,7 +17,7 @@ from tests.importing.files import everything, load, marks, moodle, plain, table,
 @pytest.mark.parametrize(("kind", "command"), [("answers", kt_import), ("roster", kt_roster), ("qmatrix", kt_qmatrix)])
 def test_the_page_has_every_choice_of_the_command(kind, command):
     flags = {action.dest for action in command.Command().create_parser("", "")._actions} & choices.NAMES
-    assert flags == forms.ChoicesForm(kind, {"quiz": "w"}, []).fields.keys() - {"quiz_name"}
+    assert flags - {"no_quiz", *columns.CHOICES} == {*forms.FIELDS[kind]} - {"quiz_name"}
 
 
 def test_a_quiz_is_previewed_imported_and_tagged_in_one_click(teacher):
@@ -57,9 +57,10 @@ def test_a_second_quiz_under_the_same_file_name_is_new_and_a_corrected_one_is_re
 
 def test_a_refusal_shows_its_cause_as_text_and_offers_the_way_out(teacher):
     page = teacher.upload(table("login,problem,correct", "ann,p,1", "bo,p,<b>"))
-    assert "Rename yours, or map them." in page
-    assert "Write the mapping" in teacher.press("preview", mapping="login")
-    page = teacher.press("preview", mapping="student=login")
+    assert "Say what the columns are." in page
+    assert "<td>&lt;b&gt;</td>" in page
+    assert "Only one column can be" in teacher.press("preview", column_1="student", column_2="student")
+    page = teacher.press("preview", column_1="student", column_2="")
     assert "Line 3, column “correct”: “&lt;b&gt;”" in page
     assert "skip_bad_rows" in [field.name for field in teacher.page.context["first"]["visible_fields"]]
     teacher.press(skip_bad_rows="on")

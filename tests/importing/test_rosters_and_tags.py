@@ -60,12 +60,17 @@ def test_a_roster_brings_back_no_erased_moved_or_merged_student():
 @pytest.mark.parametrize(
     ("file", "choices", "expected"),
     [
-        (("problem,skill", "p,c"), {}, ["a", "b", "c"]),
+        (("problem,skill", "p,c"), {"add": True}, ["a", "b", "c"]),
+        (("problem,skill", "p,c"), {}, ["c"]),
+        (("problem,skill", "p,"), {}, []),
+        (("problem,skill,Skill 2", "p,A,c"), {}, ["a", "c"]),
+        (("problem,skill,skill", "p,b,c"), {}, ["b", "c"]),
+        (("problem,skill,", "p,b,c"), {}, ["b", "c"]),
         (("problem,skill", "p,c"), {"replace": True}, ["c"]),
         (("problem,b,c", "p,0,1"), {}, ["a", "c"]),
     ],
 )
-def test_a_q_matrix_drops_no_tag_that_it_does_not_mention_and_can_be_undone(file, choices, expected):
+def test_a_q_matrix_changes_only_the_problems_that_it_lists_and_can_be_undone(file, choices, expected):
     for problem in "pq":
         answer("1", problem=problem, skills=("a", "b"))
     before = everything()

@@ -119,7 +119,7 @@ def test_verdicts_go_only_with_consent():
     assert not Verdict.objects.exists()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(11))
 def test_in_any_order_undoing_leaves_the_latest_word_of_the_files_that_remain(seed):
     chance = random.Random(seed)
     api.create_course(course="c")
@@ -129,13 +129,13 @@ def test_in_any_order_undoing_leaves_the_latest_word_of_the_files_that_remain(se
             quiz, sitters = chance.choice("vw"), chance.sample(["ann", "bo", "cy"], chance.randint(1, 3))
             rows = {who: chance.choice("01") + chance.choice("01-") for who in sitters}
             said = {(f"{who}@example.com", f"{quiz} | Q. {n}"): m for who in rows for n, m in enumerate(rows[who], 1)}
-            remaining[load(moodle(**rows), quiz=quiz).import_id] = {key: m for key, m in said.items() if m != "-"}
+            remaining[load(moodle(**rows), quiz=quiz, missing="keep").import_id] = said
         elif remaining:
             del remaining[number := chance.choice(list(remaining))]
             api.undo_import(course="c", import_id=number)
         expected = {key: mark for said in remaining.values() for key, mark in said.items()}
         stored = Attempt.objects.values_list("student__key", "problem__key", "correct")
-        assert sorted(stored) == sorted((*key, mark == "1") for key, mark in expected.items())
+        assert sorted(stored) == sorted((*key, mark == "1") for key, mark in expected.items() if mark != "-")
         assert set(Student.objects.exclude(name="").values_list("key", flat=True)) == {who for who, _ in expected}
     assert everything() == empty
     assert_equals_replay()

@@ -1,9 +1,10 @@
-import shelve
 import threading
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 import redis
+from celery.beat import PersistentScheduler
 from django.db import connections
 from django.utils import timezone
 
@@ -13,6 +14,7 @@ from kt_plugin.services import workers
 from kt_plugin.services.states import rebuilding
 from tests.classes import answer, assert_equals_replay, simulated_course
 from tests.production.conftest import Broker, wait_until
+from tutor_site import celery_app
 
 pytestmark = pytest.mark.service
 
@@ -61,12 +63,9 @@ def test_beat_starts_a_retrain_that_a_worker_finishes(processes, broker):
     simulated_course()
     processes.worker()
     schedule = str(processes.folder / "schedule")
-    beat = processes.celery("beat", "beat", "--schedule", schedule)
-    wait_until(lambda: "beat: Starting" in processes.log("beat") and list(processes.folder.glob("schedule*")))
-    wait_until(lambda: beat.terminate() or beat.poll() is not None)
-    # Beat's own record now says that the last night's run was missed.
-    with shelve.open(schedule, writeback=True) as stored:
-        entry = stored["entries"]["kt_plugin.nightly"]
+    # Beat's own record says that the last night's run was missed.
+    with closing(PersistentScheduler(app=celery_app, schedule_filename=schedule)) as scheduler:
+        entry = scheduler.schedule["kt_plugin.nightly"]
         assert (entry.schedule.hour, entry.schedule.minute) == ({2}, {30})
         entry.last_run_at = timezone.now() - timedelta(days=2)
 

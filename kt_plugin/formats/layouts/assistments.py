@@ -1,18 +1,19 @@
-"""ASSISTments' research files of 2009, 2012 and 2015, and the few of their columns that pyBKT reads."""
+"""ASSISTments' research files of 2009, 2012, 2015 and 2017, and the few of their columns that pyBKT reads."""
 
 import math
 import re
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 
 from kt_plugin.formats import cells, numbers
-from kt_plugin.formats.batches import Column, Table, combine
+from kt_plugin.formats.batches import Column, combine
 from kt_plugin.formats.headers import Header
+from kt_plugin.formats.keys import compose
 from kt_plugin.formats.layouts.base import Answers, Layout, checked_skills, help_first, join_skills
 from kt_plugin.formats.options import ReadOptions
 from kt_plugin.formats.rows import Rows
-from kt_plugin.formats.times import Clock
 
 _OWN_COLUMNS = ("assistment_id", "ms_first_response", "original", "first_action", "problem_log_id", "sequence_id")
 
@@ -31,15 +32,11 @@ class Assistments(Layout):
         "timestamp": ("start_time",),
         "duration": ("ms_first_response",),
         "original": ("original",),
+        "kind": ("answer_type", "problem_type"),
         "first_action": ("first_action",),
         "tries": ("attempt_count",),
         "hints_in_all": ("hint_count",),
     }
-
-    def __init__(self, table: Table, options: ReadOptions) -> None:
-        super().__init__(table, options)
-        self._clock = Clock(table, [self.at.get("timestamp")], options)
-        self._stopwatch = numbers.Stopwatch(table, self.at.get("duration"), options)
 
     @classmethod
     def fits(cls, header: Header, options: ReadOptions) -> bool:
@@ -49,7 +46,7 @@ class Assistments(Layout):
 
     def read(self, rows: Rows) -> Answers:
         at = self.at.get
-        rows.leave_out(rows.parse(at("original"), numbers.count) == 0, "scaffolding")
+        _leave_out_unmarked(rows, self.at)
         texts = {
             role: rows.keys(at(role), required=role in self.at and role != "problem").map(self._key)
             for role in ("student", "problem", "event_id")
@@ -57,10 +54,10 @@ class Assistments(Layout):
         texts["skills"] = checked_skills(rows, self._skills(rows), at("skills"))
         scores = self.settle_blanks(rows, rows.parse(at("correct"), _score))
         rows.leave_out(texts["problem"].among("") & texts["skills"].among(""), "no problem or skill")
-        duration = self._stopwatch.read(rows)
+        duration = self.durations.read(rows)
         values = {
             "score": scores,
-            "timestamp": self._clock.read(rows, at("timestamp")),
+            "timestamp": self.times.read(rows, at("timestamp")),
             "duration": np.where(duration > 0, duration, np.nan),
             "attempt_number": np.ones(len(rows)),
             "hints": self._hints(rows, scores),
@@ -121,6 +118,56 @@ class PyBKT(Assistments):
     def _key(text: str) -> str:
         """These files come from anywhere, so 7.0 may be an id of its own."""
         return text
+
+
+class Assistments2017(Layout):
+    """A row for each action, retries and requests for hints among them."""
+
+    FORMAT = "assistments-2017"
+    NAMES = {
+        "student": ("studentId", "ITEST_id"),
+        "problem": ("problemId",),
+        "skills": ("skill",),
+        "correct": ("correct",),
+        "action": ("action_num", "actionId"),
+        "timestamp": ("startTime",),
+        "duration": ("timeTaken",),
+        "original": ("original",),
+        "kind": ("problemType",),
+        "hint": ("hint",),
+        "attempt_number": ("attemptCount",),
+    }
+
+    @classmethod
+    def fits(cls, header: Header, options: ReadOptions) -> bool:
+        return all(cls.has(header, options, role) for role in ("student", "problem", "correct", "original", "hint"))
+
+    def read(self, rows: Rows) -> Answers:
+        at = self.at.get
+        _leave_out_unmarked(rows, self.at)
+        student, problem = (rows.keys(at(role), required=True).map(numbers.whole_id) for role in ("student", "problem"))
+        skills = rows.names(at("skills")).map(lambda name: "" if name == "noskill" else name)
+        action = rows.keys(at("action")).map(numbers.whole_id)
+        asked, number = (rows.parse(at(role), numbers.count) for role in ("hint", "attempt_number"))
+        texts = {
+            "student": student,
+            "problem": problem,
+            "skills": checked_skills(rows, skills, at("skills")),
+            "event_id": combine(lambda who, action: action and compose(who, action), student, action),
+        }
+        values = {
+            "score": np.where(asked > 0, 0, self.settle_blanks(rows, rows.parse(at("correct"), _score))),
+            "timestamp": self.times.read(rows, at("timestamp")),
+            "duration": self.durations.read(rows),
+            "attempt_number": np.where(number == 0, 1, number),
+            "hints": np.select([asked > 0, number <= 1], [1, 0], np.nan),
+        }
+        return Answers(texts, values)
+
+
+def _leave_out_unmarked(rows: Rows, at: Mapping[str, int]) -> None:
+    rows.leave_out(rows.parse(at.get("original"), numbers.count) == 0, "scaffolding")
+    rows.leave_out(rows.words(at.get("kind")).among("openresponse"), "open response, which is always marked right")
 
 
 def _score(text: str) -> float:

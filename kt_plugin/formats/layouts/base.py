@@ -1,18 +1,30 @@
 """What the layouts share."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from kt_plugin import limits
-from kt_plugin.formats.batches import Column, Table
+from kt_plugin.formats import cells
+from kt_plugin.formats.batches import Batch, Column, Table
+from kt_plugin.formats.durations import DurationReader
+from kt_plugin.formats.files import stem
 from kt_plugin.formats.headers import Header, Names
-from kt_plugin.formats.options import ReadOptions
+from kt_plugin.formats.options import QUIZ_LENGTH, ReadOptions
+from kt_plugin.formats.people import Person
+from kt_plugin.formats.report import Report
 from kt_plugin.formats.rows import Rows
+from kt_plugin.formats.tables import whole
+from kt_plugin.formats.times import TimeReader
 
 BLANK = "no answer"
+ABSENT = "absent"
+EXTRA_CREDIT = "Marks above the maximum count as full marks."
+# More than this many times the maximum is a typing error, and no extra credit.
+MOST_CREDIT = 2
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,21 @@ class Answers:
     rows: np.ndarray | None = field(default=None)
 
 
+@dataclass
+class Findings:
+    """What a file says beside its answers."""
+
+    # Those that its problems' keys begin with.
+    quizzes: list[str] = field(default_factory=list)
+    # The quiz's name was only taken from the file's, so another quiz might have the same one.
+    needs_quiz: bool = False
+    # Its problems are only numbers, such as Q1, and may belong to a quiz that it does not name.
+    numbered: bool = False
+    people: dict[str, Person] = field(default_factory=dict)
+    # The student, problem and sitting of each answer that it shows to have no mark.
+    unmarked: list[tuple[str, str, str]] = field(default_factory=list)
+
+
 class Layout:
     """`NAMES` gives the usual names of the column for each role. `at` holds the positions of those found."""
 
@@ -34,13 +61,26 @@ class Layout:
     NAMES: ClassVar[Names]
     # Whether `event_id` may turn out to be only a counter, which each student or skill starts anew.
     IDS_MAY_REPEAT: ClassVar[bool] = False
-    quiz: str | None = None
-    needs_quiz = False
+    # Whether a row is a sitting of a quiz. Such a table is read whole, since one row's meaning can rest on others.
+    BY_SITTING: ClassVar[bool] = False
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
-        self.at = table.header.locate(self.NAMES, options.mapping)
+        self.at = self.locate(table.header)
         self.columns = set(self.at.values())
+        self.times = TimeReader(table, map(self.at.get, ("timestamp", "start", "end")), options)
+        self.durations = DurationReader(table, self.at.get("duration"), options)
+        self.findings = Findings()
+
+    def locate(self, header: Header) -> dict[str, int]:
+        return header.locate(self.NAMES, self.options.mapping)
+
+    def batches(self) -> Iterable[Batch]:
+        return [whole(self.table, self.columns)] if self.BY_SITTING else self.table.batches(self.columns)
+
+    def finish(self, columns: Mapping[str, Any], report: Report) -> None:
+        """Checks that need all of the answers."""
+        self.durations.refuse_likely_milliseconds(columns["duration"])
 
     @classmethod
     def fits(cls, header: Header, options: ReadOptions) -> bool:
@@ -65,6 +105,20 @@ class Layout:
         if not self.options.blanks_wrong:
             rows.leave_out(blank, BLANK)
         return np.nan_to_num(scores)
+
+
+def shares(earned: np.ndarray, possible: np.ndarray, kept: np.ndarray, report: Report) -> np.ndarray:
+    """Of full marks. Penalties take a mark below zero, and extra credit above the maximum."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        found = limits.without_rounding_error(np.where(possible > 0, earned / possible, np.nan))
+    if (found[kept] > 1).any():
+        report.note(EXTRA_CREDIT)
+    return np.clip(found, 0, 1)
+
+
+def name_in_file_name(name: str) -> str:
+    """Moodle names the file COURSE-Quiz-grades.csv, and a browser adds " (1)" when it is downloaded again."""
+    return cells.read(re.sub(r"(?i)(-grades|_scores)( ?\(\d+\))?$", "", stem(name))[:QUIZ_LENGTH]) or "Untitled quiz"
 
 
 def join_skills(cells: Iterable[str]) -> str:

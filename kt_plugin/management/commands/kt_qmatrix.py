@@ -15,7 +15,9 @@ class Command(KTCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", nargs="?", help="CSV, TSV, gzip or Excel; - for standard input")
         importing.add_file_arguments(parser)
-        parser.add_argument("--replace", action="store_true", help="drop a listed problem's other skills")
+        parser.add_argument("--quiz", metavar="NAME", help="the quiz whose questions the file numbers")
+        parser.add_argument("--add", action="store_true", help="only add skills, and drop none")
+        parser.add_argument("--replace", action="store_true", help="also drop the skills that a grid has no column for")
         parser.add_argument("--wide", action="store_true", help="write a column for each skill")
 
     def handle(self, *args: Any, file: str | None, course: str, dry_run: bool, wide: bool, **options: Any) -> None:

@@ -15,6 +15,8 @@ class Command(KTCommand):
         importing.add_file_arguments(parser)
         parser.add_argument("--section", metavar="NAME", default="", help="only the students of this section")
         parser.add_argument("--deactivate-unlisted", action="store_true", help="make everyone else inactive")
+        parser.add_argument("--reactivate", action="store_true", help="make the listed students active")
+        importing.add_student_arguments(parser)
 
     def handle(self, *args: Any, file: str, course: str, dry_run: bool, **options: Any) -> None:
         report = importing.reporter(course, self.stdout.write)

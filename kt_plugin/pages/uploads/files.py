@@ -17,6 +17,7 @@ from kt_plugin.models import Course, StagedUpload, UploadStatus
 from kt_plugin.pages.listing import BYTE_ORDER_MARK
 from kt_plugin.pages.serving import course_page, redirect_to, render
 from kt_plugin.pages.uploads import wording
+from kt_plugin.pages.uploads.columns import CHOICES, ColumnsForm
 from kt_plugin.pages.uploads.forms import ChoicesForm, FileForm, choices_named_in, without_flags
 from kt_plugin.reports.qmatrix import qmatrix_text
 from kt_plugin.sources.files import quizzes, staging
@@ -71,21 +72,36 @@ def preview(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
         return render(request, "kt_plugin/uploads/progress.html", {"upload": upload, **_progress(upload)})
     outcome = Outcome.from_dict(upload.result["outcome"]) if "outcome" in upload.result else None
     if outcome and outcome.import_id:
-        return redirect_to(request, "import", course.pk, outcome.import_id)
+        return redirect_to(
+            request, "import", outcome.parts[0].course_id if outcome.parts else course.pk, outcome.import_id
+        )
 
-    previewed = {name: value for name, value in upload.choices.items() if name != "may_tag"}
-    previewed |= {"quiz": outcome.quiz} if outcome and outcome.quiz else {}
-    known = list(quizzes.questions_by_quiz(course)) if "quiz" in previewed else []
-    form = ChoicesForm(upload.kind, previewed, known, request.POST if request.method == "POST" else None)
-    if form.is_valid():
+    chosen = {name: value for name, value in upload.choices.items() if name != "may_tag"}
+    data = request.POST if request.method == "POST" else None
+    form = ChoicesForm(upload.kind, chosen, outcome, list(quizzes.questions_by_quiz(course)), data)
+    columns = ColumnsForm(upload.kind, chosen, upload.result, data)
+    if all([form.is_valid(), columns.is_valid()]):
         # Only what was previewed is imported: not other choices, and not another tab's preview.
-        seen = outcome is not None and form.cleaned_data == previewed and request.POST.get("job") == str(upload.job)
+        unchanged = form.is_as_previewed() and columns.cleaned_data == {
+            name: chosen[name] for name in CHOICES if name in chosen
+        }
+        seen = outcome is not None and unchanged and request.POST.get("job") == str(upload.job)
         if "import" in request.POST and not seen:
             messages.info(request, _("Your choices changed, so here is a new preview. Nothing is stored yet."))
-        return _start(request, course, upload, form.cleaned_data, not (seen and "import" in request.POST))
+        return _start(
+            request, course, upload, form.cleaned_data | columns.cleaned_data, not (seen and "import" in request.POST)
+        )
     error = upload.result.get("error", "")
-    first, more = form.parts(_pressing(outcome) if outcome else [*upload.result["choices"], *choices_named_in(error)])
-    context = {"upload": upload, "first": first, "more": more, "error": without_flags(error).splitlines()}
+    pressing = _pressing(outcome) if outcome else [*upload.result.get("choices", ()), *choices_named_in(error)]
+    first, more = form.parts(pressing)
+    context = {
+        "upload": upload,
+        "first": first,
+        "more": more,
+        "columns": columns,
+        "asks_columns": not outcome or bool(columns.errors) or "header_line" in chosen,
+        "error": without_flags(error).splitlines(),
+    }
     return render(request, "kt_plugin/uploads/preview.html", context | (wording.account(outcome) if outcome else {}))
 
 
@@ -93,10 +109,11 @@ def _pressing(outcome: Outcome) -> list[str]:
     """The choices that would change this outcome."""
     matters = {
         "blanks_wrong": outcome.reading.blank_answers,
-        "section": len(outcome.sections) > 1,
+        "section": len(outcome.sections) > 1 and not outcome.parts,
         "deactivate_unlisted": outcome.unlisted,
+        "date": outcome.undated and outcome.stored,
     }
-    return [*filter(matters.get, matters), *choices_named_in(" ".join(outcome.reading.notes))]
+    return [*filter(matters.get, matters), *choices_named_in(" ".join(outcome.details()))]
 
 
 def _progress(upload: StagedUpload) -> dict[str, Any]:

@@ -9,14 +9,15 @@ from django.views.decorators.http import require_POST
 
 from kt_plugin import access
 from kt_plugin.errors import InvalidInput
-from kt_plugin.models import Course, ImportKind, UploadStatus
+from kt_plugin.models import Course, Import, ImportKind, UploadStatus
 from kt_plugin.pages import listing
 from kt_plugin.pages.serving import course_page, redirect_to, render, require_curriculum_change
 from kt_plugin.pages.uploads import wording
 from kt_plugin.pages.uploads.files import own_uploads
 from kt_plugin.reports.classroom import natural_order
 from kt_plugin.reports.mastery import skill_finder, skill_names
-from kt_plugin.sources.files import tagging, undoing
+from kt_plugin.services.training.versions import serves_undone
+from kt_plugin.sources.files import remains, tagging, undoing
 from kt_plugin.sources.files.outcomes import Outcome
 
 PROBLEMS_SHOWN = 200
@@ -34,6 +35,12 @@ def imports(request: HttpRequest, course: Course) -> HttpResponse:
     return render(request, "kt_plugin/uploads/imports.html", context)
 
 
+def _other_sections(request: HttpRequest, record: Import) -> list[Import]:
+    """The same file's imports in the user's other courses."""
+    theirs = set(access.visible(Course, request.user).filter(curriculum=record.course.curriculum_id))
+    return [each for each in undoing.with_other_sections(record)[1:] if each.course in theirs]
+
+
 @course_page
 def one_import(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     record = get_object_or_404(course.imports, pk=pk)
@@ -49,6 +56,7 @@ def one_import(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
             "skills": sorted(skills, key=natural_order),
             "recent_skills": sorted(skills[:SKILLS_AS_BUTTONS], key=natural_order),
         }
+    context["others"] = _other_sections(request, record)
     outcome.untagged = 0  # The tagging step has the present count.
     return render(request, "kt_plugin/uploads/import.html", context | wording.account(outcome))
 
@@ -59,9 +67,11 @@ def tag(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     record = get_object_or_404(course.imports, pk=pk)
     require_curriculum_change(request, course)
     untagged = tagging.problems_of(record).filter(skills=None).values_list("pk", flat=True)
-    typed = {pk: request.POST.get(f"skill-{pk}", request.POST.get("skill", "")).strip() for pk in untagged}
+    typed = {pk: request.POST.get(f"skill-{pk}", "").strip() for pk in untagged}
+    only_typed = request.POST.get("for") == "each" or (request.POST.get("for") == "typed" and any(typed.values()))
+    rest = "" if only_typed else request.POST.get("existing", request.POST.get("skill", "")).strip()
     key_for = skill_finder(course)
-    tags = {pk: [key_for(name)] for pk, name in typed.items() if name}
+    tags = {pk: [key_for(name or rest)] for pk, name in typed.items() if name or rest}
     if typed and not tags:
         raise InvalidInput(_("Choose a skill, or type the name of a new one."), "skill")
     count = tagging.tag_import(record, tags)
@@ -76,12 +86,30 @@ def undo(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
         return redirect_to(request, "import", course.pk, record.pk)
     if record.kind == ImportKind.QMATRIX:
         require_curriculum_change(request, course)
-    preview = undoing.preview_undo(record)
+    others = _other_sections(request, record)
+    preview, theirs = undoing.preview_undo(record), list(map(undoing.preview_undo, others))
+    verdicts = sum(each.verdicts for each in (preview, *theirs))
     # A verdict given since the warning was shown gets a warning of its own.
-    if request.method == "POST" and request.POST.get("verdicts", "0") == str(preview.verdicts):
+    if request.method == "POST" and request.POST.get("verdicts", "0") == str(verdicts):
         may_tag = access.may_change_curriculum(request.user, course.curriculum_id)
-        undoing.undo(record, drop_verdicts=bool(preview.verdicts), may_tag=may_tag)
+        undoing.undo_all(
+            [record, *others] if "all" in request.POST else [record], drop_verdicts=bool(verdicts), may_tag=may_tag
+        )
         messages.success(request, _("The upload of %s was undone.") % record)
+        if serves_undone(course.curriculum_id):
+            messages.warning(
+                request, _("The model had learnt from it. Retrain on Model health, or wait for the night.")
+            )
         return redirect_to(request, "imports", course.pk)
-    context = {"record": record, "preview": preview, "warning": undoing.verdict_warning(preview.verdicts)}
+    left, version = remains.leavings(record), course.curriculum.active_version
+    context = {
+        "record": record,
+        "preview": preview,
+        "verdicts": verdicts,
+        "warning": undoing.verdict_warning(verdicts),
+        "others": list(zip(others, theirs, strict=True)),
+        "made": zip((_("Students"), _("Questions"), _("Skills")), left[:3], strict=True),
+        "moved": left.moved,
+        "was_learnt": (preview.removed or preview.marks) and version and version.created_at > record.created_at,
+    }
     return render(request, "kt_plugin/uploads/undo.html", context)

@@ -20,7 +20,7 @@ from kt_plugin.pages.serving import course_page, page_url, redirect_back, render
 from kt_plugin.reports import problems as report
 from kt_plugin.reports.classroom import natural_order
 from kt_plugin.reports.mastery import skill_finder, skill_names
-from kt_plugin.services import content, edits
+from kt_plugin.services import content, edits, tidying
 
 
 def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
@@ -95,7 +95,9 @@ def tag(request: HttpRequest, course: Course) -> HttpResponse:
         ids = list(ticked.values_list("pk", flat=True))
     if not ids:
         raise InvalidInput(_("Tick the problems first."), "problem")
-    key, action = _skill_key(request, course), request.POST.get("action")
+    if (action := request.POST.get("action")) == "delete":
+        return _delete(request, course, ids)
+    key = _skill_key(request, course)
     with sql.writing():
         if action == "remove":
             tags = {pk: [other for other in skills if other != key] for pk, skills in content.read_tags(ids).items()}
@@ -103,6 +105,19 @@ def tag(request: HttpRequest, course: Course) -> HttpResponse:
             tags = {pk: [key] for pk in ids}
         count = content.set_tags(course.curriculum_id, tags, add=action not in ("remove", "replace"))
     messages.success(request, ngettext("%d problem changed.", "%d problems changed.", count) % count)
+    return redirect_back(request, "problems", course.pk)
+
+
+def _delete(request: HttpRequest, course: Course, ids: list[int]) -> HttpResponse:
+    if count := tidying.delete_problems(course.curriculum_id, ids):
+        messages.success(request, ngettext("%d problem deleted.", "%d problems deleted.", count) % count)
+    if kept := len(ids) - count:
+        message = ngettext(
+            "%d problem stays, because it has answers in some course, or comes from your learning platform.",
+            "%d problems stay, because they have answers in some course, or come from your learning platform.",
+            kept,
+        )
+        messages.warning(request, message % kept)
     return redirect_back(request, "problems", course.pk)
 
 

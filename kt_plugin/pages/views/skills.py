@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from kt_plugin import access
 from kt_plugin.engine.replay import learning_curve
 from kt_plugin.engine.state import ESTIMATES
+from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Skill
 from kt_plugin.models.host import managed_fields
 from kt_plugin.models.status import STATUSES, Status
@@ -21,7 +22,7 @@ from kt_plugin.pages.serving import course_page, redirect_to, render, require_cu
 from kt_plugin.reports import problems
 from kt_plugin.reports.carelessness import FlagRate, rates_by_skill
 from kt_plugin.reports.classroom import Classroom, Tally, natural_order
-from kt_plugin.services import edits
+from kt_plugin.services import edits, tidying
 
 # A class's group is shown whole. A larger one is cut short, and has pages of its own.
 WHOLE_GROUP, GROUP_SHOWN = 40, 12
@@ -103,6 +104,11 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
         "rate": rates_by_skill(course, room.progress).get(pk),
         "is_new": bool(course.curriculum.active_version_id) and not model.knows_skills([pk])[0],
         "managed": managed_fields(record),
+        "others": sorted(
+            ((other, name) for other, name in room.skills.items() if other != pk),
+            key=lambda each: natural_order(each[1].title),
+        ),
+        "is_used": tidying.is_used(record),
         "may_change": access.may_change_curriculum(request.user, course.curriculum_id),
     }
     return render(request, "kt_plugin/skill.html", context)
@@ -116,3 +122,26 @@ def rename_skill(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     edits.edit(record, {"title": request.POST.get("title", "")})
     messages.success(request, _("The skill is renamed."))
     return redirect_to(request, "skill", course.pk, pk)
+
+
+@course_page
+@require_POST
+def merge_skill(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
+    record = _skill(course, pk)
+    require_curriculum_change(request, course)
+    skills = Skill.objects.filter(curriculum=course.curriculum_id)
+    if not (into := skills.filter(pk__in=listing.posted_ids(request, "into")[:1]).first()):
+        raise InvalidInput(_("Choose the skill to merge it into."), "into")
+    tidying.merge_skills(record, into)
+    messages.success(request, _("%(duplicate)s is now part of %(skill)s.") % {"duplicate": record, "skill": into})
+    return redirect_to(request, "skill", course.pk, into.pk)
+
+
+@course_page
+@require_POST
+def delete_skill(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
+    record = _skill(course, pk)
+    require_curriculum_change(request, course)
+    tidying.delete_skill(record)
+    messages.success(request, _("The skill %s is deleted.") % record)
+    return redirect_to(request, "skills", course.pk)

@@ -46,6 +46,11 @@ def _keys() -> set[bytes]:
     return {*_stored_keys, *_derived_keys()} if _stored_keys else set()
 
 
+def in_any_case(key: str) -> str:
+    """Stands for the key however it is capitalised. No real key has a control character."""
+    return f"\1{key.casefold()}"
+
+
 def anyone() -> bool:
     return bool(_keys())
 
@@ -118,6 +123,7 @@ def were_erased(claims: Sequence[Claim]) -> list[bool]:
 def remember(people: Iterable[Named], answers: Iterable[tuple[datetime | None, str | None, str | None]] = ()) -> None:
     """One student's names, and their answers' times, event ids and origins. A past time needs no digest of its own."""
     now, names = timezone.now(), set[tuple[str, ...]](people)
+    names |= {(course, in_any_case(key)) for course, key in names if course != EVERY_COURSE}
     keys = {key for _course, key in names}
     for time, event_id, origin in answers:
         ahead = time.timestamp() if time and time > now else None

@@ -65,7 +65,8 @@ def _erase(student: Student) -> None:
     brought_by = set(student.attempts.values_list("imported_by", flat=True).distinct())
     names = [student.name, student.key, *(text for each in former for text in (each.key, each.name))]
     names += [display_name(student.user), student.user.get_username()] if student.user else []
-    StagedUpload.objects.filter(course__in=courses).delete()
+    # A file for several sections waits in one of their courses.
+    StagedUpload.objects.filter(course__curriculum__in={course.curriculum_id for course in courses}).delete()
     # The plain delete: there will be no student to replay.
     QuerySet.delete(Attempt.objects.filter(student=student))
     student.delete()

@@ -1,13 +1,13 @@
 """Moving a student to another course, and merging two records of one student."""
 
-import re
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import Conflict, InvalidInput, NotFound
-from kt_plugin.models import Attempt, Course, FormerKey, HostFact, Listing, Student, locks, sql
+from kt_plugin.formats.keys import name_words
+from kt_plugin.models import Attempt, Course, FormerKey, HostFact, Listing, Student, Withdrawal, locks, sql
 from kt_plugin.models.changes import log_changed
 from kt_plugin.models.host import Account
 from kt_plugin.models.lookups import student_with_key
@@ -82,7 +82,7 @@ def _other_record(student: Student, course: Course, merge: bool) -> Student | No
 
 def _look_alike(student: Student, other: Student) -> bool:
     """Their names agree, order, case and a third name aside. Under an email address, they need only not differ."""
-    one, two = (set(re.findall(r"\w+", each.name.casefold())) for each in (student, other))
+    one, two = (name_words(each.name) for each in (student, other))
     shorter, longer = sorted((one, two), key=len)
     if "@" in student.key:
         return shorter <= longer
@@ -137,5 +137,7 @@ def _transfer_attempts(source: Student, target: Student, course: Course) -> None
         carry_over(attempts, course.curriculum_id)
         # Undoing an import of the course that they left must not reach into the one that they joined.
         moved["imported_by"] = None
+        Withdrawal.objects.filter(student=source).delete()
+    Withdrawal.objects.filter(student=source).update(student=target)
     QuerySet.update(attempts, **moved)
     log_changed.send(Attempt, students={target.pk})

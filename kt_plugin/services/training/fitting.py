@@ -53,7 +53,7 @@ def fit_curriculum(curriculum: Curriculum) -> Fitted:
 
 
 def _current(curriculum: Curriculum) -> gate.Current | None:
-    if not (version := ModelVersion.objects.filter(pk=curriculum.active_version_id or 0).first()):
+    if not (version := ModelVersion.objects.filter(pk=curriculum.active_version_id or 0, saw_undone=False).first()):
         return None
     try:
         return gate.Current(load_model(version.pk), version.last_attempt if version.saw_held_out else 0)

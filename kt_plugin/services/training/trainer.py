@@ -34,6 +34,7 @@ def check_for_work(curriculum: Curriculum) -> bool:
     due = (
         (curriculum.fingerprint != fingerprint(curriculum.pk) if curriculum.fingerprint else _has_attempts(curriculum))
         or _is_damaged(curriculum)
+        or (not curriculum.pinned and versions.serves_undone(curriculum.pk))
         or curriculum.lease_run is not None
         or rebuilding.behind(_students(curriculum.pk)).exists()
     )
@@ -117,5 +118,8 @@ def _fit(run: TrainingRun, force: bool) -> None:
             version.save()
             versions.activate(version)
             run.version = version
+        elif leases.held_by(run).filter(pinned=False).exists() and versions.serves_undone(curriculum.pk):
+            leases.held_by(run).update(active_version=None, epoch=F("epoch") + 1)
+            run.reason += " " + _("The last model had learnt from an undone upload, so the starting values are in use.")
         run.status = RunStatus.REBUILDING
         run.save()

@@ -1,9 +1,9 @@
 """Which model version is live: activation, rolling back, pinning and pruning."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from math import ceil
 
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -55,6 +55,16 @@ def roll_back(version: ModelVersion, *, pin: bool = True) -> None:
             activate(version)
             students = Student.objects.filter(course__curriculum=version.curriculum_id)
             sql.after_commit(rebuilding.refresh, students.values_list("pk", flat=True))
+
+
+def note_undone(curriculum: int, since: datetime, first_attempt: int | None) -> None:
+    """Mark the versions that were trained after the time, or on that attempt."""
+    trained = Q(created_at__gt=since) | Q(last_attempt__gte=first_attempt) if first_attempt else Q(created_at__gt=since)
+    ModelVersion.objects.filter(trained, curriculum=curriculum).update(saw_undone=True)
+
+
+def serves_undone(curriculum: int) -> bool:
+    return Curriculum.objects.filter(pk=curriculum, active_version__saw_undone=True).exists()
 
 
 def set_pinned(curriculum: int, pinned: bool) -> None:

@@ -48,7 +48,7 @@ def begin(
     course: Course, outcome: Outcome, source: Any, user: Any, digest: str = "", erased: Collection[str] = ()
 ) -> Import:
     """`erased` has the keys and names of the file's erased students, which must not be kept by way of its name."""
-    is_theirs = bool(erased) and not (outcome.stored or outcome.changed or outcome.already_there)
+    is_theirs = bool(erased) and not (outcome.stored or outcome.changed or outcome.already_there or outcome.withdrawn)
     return Import.objects.create(
         course=course,
         kind=outcome.kind,

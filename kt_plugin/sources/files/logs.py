@@ -1,6 +1,8 @@
 """Imports a log of answers: all of it or nothing."""
 
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import pandas as pd
 from django.utils import timezone
@@ -8,21 +10,43 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from kt_plugin import limits
+from kt_plugin.formats.files import Source
 from kt_plugin.formats.headers import quoted
 from kt_plugin.formats.logs import Log, read_log
 from kt_plugin.formats.report import tally
-from kt_plugin.formats.sources import Source
-from kt_plugin.models import Course, ImportKind, sql
+from kt_plugin.models import Course, Import, ImportKind, sql
+from kt_plugin.reports.mastery import skill_finder
 from kt_plugin.services import content
 from kt_plugin.services.attempts import bulk
 from kt_plugin.services.courses import ensure_course
 from kt_plugin.services.states import rebuilding
-from kt_plugin.sources.files import history, placing, quizzes, sheet, storing
+from kt_plugin.sources.files import (
+    aliases,
+    history,
+    identities,
+    placing,
+    recognising,
+    sheet,
+    sittings,
+    storing,
+    withdrawing,
+)
 from kt_plugin.sources.files.choices import Choices
+from kt_plugin.sources.files.courses import NAMES_SHOWN, Classes, inactive_among
+from kt_plugin.sources.files.identities import Identities
 from kt_plugin.sources.files.matching import Matcher
 from kt_plugin.sources.files.outcomes import EXAMPLES_KEPT, SAMPLE_ROWS, Outcome, Progress, Undecided, quietly
 from kt_plugin.sources.files.sheet import Fate, Sheet
+from kt_plugin.sources.files.sittings import TakenBack
 from kt_plugin.sources.files.storing import Taken
+
+
+class _Plan(NamedTuple):
+    outcome: Outcome
+    digest: str
+    matcher: Matcher
+    taken: Taken
+    taken_back: TakenBack
 
 
 def import_log(
@@ -39,42 +63,76 @@ def import_log(
     sql.lock_if_sqlite()
     preview = placing.course_to_preview(course, curriculum)
     log = read_log(source, choices.reading, lambda done: progress("reading", done))
-    digest = sheet.digest(log)
+    people = log.people()
 
-    def plan(target: Course) -> tuple[Outcome, Matcher, Taken]:
-        if log.is_quiz:
-            quizzes.check_quiz(target, log, digest, choices, history.file_name(source))
-        return _plan(target, log, digest, choices, progress)
-
-    if dry_run:
-        outcome, matcher, _taken = plan(preview)
-        outcome.dry_run, outcome.sample = True, _sample(matcher.sheet)
-        return outcome
+    def run(target: Course) -> Outcome:
+        classes = Classes(target, people, choices, user)
+        whole = log.with_skills(skill_finder(target)) if log.findings.quizzes else log
+        found = {
+            each: identities.identify(each, {key: people[key] for key in keys}, choices)
+            for each, keys in classes.keys.items()
+        }
+        if log.by_sitting or log.findings.numbered:
+            ids = {each: _ids(each, keys, found[each].renames) for each, keys in classes.keys.items()}
+            recognising.check_quiz(target, ids, log, choices, history.file_name(source))
+        parts = {}
+        for each, keys in classes.keys.items():
+            part = whole.of_students(keys) if classes.is_split else whole
+            plan = _plan(each, part, found[each], choices, progress)
+            if dry_run:
+                plan.outcome.dry_run, plan.outcome.sample = True, _sample(plan.matcher.sheet)
+            else:
+                if withdrawing.put_back(each, plan.taken_back.returning):
+                    # To the user they are new, but they are matched as the stored answers that they are.
+                    again = _plan(each, part, found[each], choices, progress)
+                    plan = plan._replace(matcher=again.matcher, taken=again.taken)
+                _store(each, plan, found[each], source, user, choices.may_tag, progress)
+            parts[each] = plan.outcome
+        return classes.outcome(parts, lambda keys: int(log.table["student"].isin(keys).sum()))
 
     def store() -> Outcome:
         target = ensure_course(course, curriculum)
         history.take_turn(target, beside_live_answers=True)
-        outcome, matcher, taken = plan(target)
-        gone = matcher.sheet.table[matcher.sheet.fate == Fate.ERASED]
-        names = {*gone["student"].unique(), *gone["student_name"].unique()}
-        record = history.begin(target, outcome, source, user, digest, erased=names)
-        storing.store_log(record, matcher.sheet, taken, matcher.former_marks, choices.may_tag, progress)
-        sql.after_commit(bulk.refresh_statistics, outcome.stored)
-        sql.after_commit(_update, target, progress)
-        return history.finish(record, outcome)
+        return run(target)
 
+    if dry_run:
+        return run(preview)
     progress("storing", 0)
     return history.all_or_nothing(store)
 
 
-def _plan(
-    course: Course, log: Log, digest: str, choices: Choices, progress: Progress
-) -> tuple[Outcome, Matcher, Taken]:
+def _ids(course: Course, keys: list[str], renames: Mapping[str, str]) -> dict[str, int]:
+    ids = placing.find_people(course, [renames.get(key, key) for key in keys]).ids
+    return {key: ids[renames.get(key, key)] for key in keys if renames.get(key, key) in ids}
+
+
+def _store(
+    course: Course, plan: _Plan, found: Identities, source: Source, user: Any, may_tag: bool, progress: Progress
+) -> None:
+    rows = plan.matcher.sheet
+    gone = rows.table[rows.fate == Fate.ERASED]
+    names = {*gone["student"].unique(), *gone["student_name"].unique()}
+    record = history.begin(course, plan.outcome, source, user, plan.digest, erased=names)
+    storing.store_log(record, rows, plan.taken, plan.matcher.former_marks, may_tag, progress)
+    aliases.keep(record, found.aliases, {key: int(rows.student_ids[n]) for n, key in plan.taken.students.items()})
+    if rows.by_sitting:
+        withdrawing.withdraw(record, *plan.taken_back[:3], contained=rows.twin)
+    sql.after_commit(bulk.refresh_statistics, plan.outcome.stored)
+    sql.after_commit(_update, course, progress)
+    history.finish(record, plan.outcome)
+
+
+def _plan(course: Course, log: Log, found: Identities, choices: Choices, progress: Progress) -> _Plan:
+    digest = sheet.digest(log)
+    log, taken_back = log.renamed(found.renames), TakenBack()
+    if log.by_sitting:
+        log, taken_back = _compare_sittings(course, log, digest, choices)
     rows = Sheet(course, log)
     matcher = Matcher(rows, choices, digest)
     matcher.run(progress)
     outcome = Outcome(ImportKind.ANSWERS.value, log.report, format=log.format, quiz=log.quiz or "")
     outcome.stored, outcome.changed, outcome.already_there = map(rows.count, (Fate.NEW, Fate.REGRADED, Fate.THERE))
+    outcome.withdrawn, outcome.sittings_withdrawn, outcome.sittings_kept = len(taken_back.going), *taken_back[3:]
     for fate in (Fate.ERASED, Fate.MOVED, Fate.CONFLICT):
         tally(outcome.left_out, fate.name.lower(), rows.count(fate))
     outcome.conflicts = [message for _line, message in matcher.conflicts]
@@ -82,8 +140,40 @@ def _plan(
         raise _conflicts(rows.count(Fate.CONFLICT), outcome.conflicts)
     taken = Taken.of(rows)
     _count_content(outcome, rows, taken, choices.may_tag)
-    outcome.questions = [problem.key for problem in taken.wanted] if log.is_quiz else []
-    return outcome, matcher, taken
+    _name_students(outcome, rows, taken, found)
+    outcome.questions = [problem.key for problem in taken.wanted if not problem.hidden] if log.findings.quizzes else []
+    outcome.needs_quiz = log.by_sitting and bool(log.quiz)
+    outcome.may_be_quiz = not log.by_sitting and (log.findings.numbered or bool(log.quiz and choices.reading.quiz))
+    outcome.undated = bool(log.findings.quizzes) and bool(log.table["timestamp"].isna().any())
+    return _Plan(outcome, digest, matcher, taken, taken_back)
+
+
+def _compare_sittings(course: Course, log: Log, digest: str, choices: Choices) -> tuple[Log, TakenBack]:
+    """Gives the log the stored keys of its sittings."""
+    ours = sittings.stored(course, log.findings.quizzes)
+    if ours.empty:
+        return log, TakenBack()
+    ids = placing.find_people(course, list({*log.table["student"].cat.categories, *log.findings.people})).ids
+    theirs = sittings.in_file(log, ids)
+    if same := sittings.same_sittings(theirs, ours):
+        log.report.note(
+            _("Some sittings are stored with other times, as from another time zone, and stay as they are.")
+        )
+        log = replace(log, table=log.table.assign(event_id=sittings.align_ids(log, ids, same)))
+    # A row that was skipped was not deleted, and neither was one that came after this very file.
+    is_stored = Import.objects.filter(course=course.pk, undone_at=None, digest=digest).exists()
+    missing = "keep" if log.report.bad or (is_stored and not choices.missing) else choices.missing
+    return log, sittings.taken_back(course, sittings.aligned(theirs, same), ours, missing)
+
+
+def _name_students(outcome: Outcome, rows: Sheet, taken: Taken, found: Identities) -> None:
+    outcome.look_alikes = found.look_alikes
+    known = {key: rows.people.ids[key] for key in taken.students.values() if key in rows.people.ids}
+    outcome.inactive = list(inactive_among(known).values())[:NAMES_SHOWN]
+    # Among students whom the course has, a new one may be a typing error.
+    if known and 0 < outcome.new_students <= NAMES_SHOWN:
+        names = rows.first_texts("student_name", rows.student)
+        outcome.new_student_names = [names.get(n, key) for n, key in taken.students.items() if key not in known]
 
 
 def _conflicts(count: int, messages: list[str]) -> Undecided:
@@ -106,7 +196,8 @@ def _count_content(outcome: Outcome, rows: Sheet, taken: Taken, may_tag: bool) -
     differing = list(dict.fromkeys(problem.key for problem, keys in taken.offers if keys and keys != tags[problem]))
     outcome.new_students = int((rows.student_ids[list(taken.students)] < 0).sum())
     outcome.new_problems = sum(pk < 0 and not problem.hidden for problem, pk in ids.items())
-    outcome.new_skills = len(skills) - len(placing.find_skills(rows.course, skills))
+    new_skills = sorted(skills - placing.find_skills(rows.course, skills).keys())
+    outcome.new_skills, outcome.new_skill_names = len(new_skills), new_skills[:NAMES_SHOWN]
     outcome.untagged = sum(not keys for keys in tags.values())
     outcome.differing_skills, outcome.differing_examples = len(differing), [*map(quoted, differing[:EXAMPLES_KEPT])]
 

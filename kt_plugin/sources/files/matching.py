@@ -35,6 +35,8 @@ STORED_COLUMNS = {
 }
 UNKNOWN = {"time": UNDATED, **bulk.UNKNOWN}
 EVENTS_AT_ONCE = 5000
+# Fewer marks could be the same by chance.
+FEWEST_REPEATED = 4
 
 
 def read_stored(students: list[int]) -> pd.DataFrame:
@@ -102,10 +104,10 @@ class Matcher:
             yield chunk, rows[start:end], end / len(rows)
 
     def _match(self, rows: pd.DataFrame, stored: pd.DataFrame) -> None:
-        if self._aliases and not self.sheet.is_quiz:
+        if self._aliases and not self.sheet.by_sitting:
             self._by_merges(rows, stored)
             rows = rows[self.sheet.fate[rows.index] == Fate.NEW]
-        for step in (self._by_id, self._by_time, self._by_sequence):
+        for step in (self._by_id, self._by_time, self._by_sequence, self._refuse_newly_dated):
             step(rows, stored)
             stored = stored[~stored.index.isin(self.sheet.twin[rows.index])]
             rows = rows[self.sheet.fate[rows.index] == Fate.NEW]
@@ -133,14 +135,14 @@ class Matcher:
 
     def _by_id(self, rows: pd.DataFrame, stored: pd.DataFrame) -> None:
         rows = rows[rows["event_id"] != ""]
-        if self.sheet.is_quiz and self._aliases:
+        if self.sheet.by_sitting and self._aliases:
             rows, stored = self._under_present_keys(rows), self._under_present_keys(stored)
             repeated = rows.duplicated(["student", "event_id"])
             self.sheet.fate[rows.index[repeated]] = Fate.THERE
             rows = rows[~repeated]
         rows, stored = _paired(rows, stored, ["student", "event_id"])
         differs = np.zeros(len(rows), bool)
-        for name in () if self.sheet.is_quiz else self._compared():
+        for name in () if self.sheet.by_sitting else self._compared():
             theirs, ours = rows[name].to_numpy(), stored[name].to_numpy()
             unequal = np.abs(theirs - ours) > 1e-6 if name == "duration" else theirs != ours
             if name in UNKNOWN:
@@ -173,7 +175,7 @@ class Matcher:
     def _by_time(self, rows: pd.DataFrame, stored: pd.DataFrame) -> None:
         """Two answers with different ids are two answers, unless a merge dropped one as the other's twin."""
         rows = rows[rows["time"] != UNDATED]
-        merged = rows["student"].isin(list(self._aliases)) & (not self.sheet.is_quiz)
+        merged = rows["student"].isin(list(self._aliases)) & (not self.sheet.by_sitting)
         nameless = (rows["event_id"] == "") | merged
         for on in (["student", "problem", "time", "mark"], ["student", "problem", "time"]):
             for theirs, ours in ((~nameless, stored["event_id"] == ""), (nameless, np.ones(len(stored), bool))):
@@ -198,6 +200,19 @@ class Matcher:
             self._settle(found[unchanged | self.choices.regrade], twins[unchanged | self.choices.regrade])
         elif len(rows) and not self.choices.all_new:
             self._continue(rows, self._comparable(rows, stored[stored["student"].isin(rows["student"])]))
+
+    def _refuse_newly_dated(self, rows: pd.DataFrame, stored: pd.DataFrame) -> None:
+        """A log that was imported with no times or ids may come again with them."""
+        bare = stored[(stored["time"] == UNDATED) & (stored["event_id"] == "") & (stored["source"] > 0)]
+        rows = rows[(rows["time"] != UNDATED) | (rows["event_id"] != "")]
+        for _source, theirs in () if self.choices.all_new or rows.empty else bare.groupby("source"):
+            again = _paired(rows, theirs, ["student", "problem", "mark"])[0]
+            if len(again) == len(theirs) >= FEWEST_REPEATED:
+                message = _(
+                    "From line %d, the file repeats all that an earlier upload has with no times or ids. If these are "
+                    "the same answers, undo that upload first. If not, choose to add them as new answers (--all-new)."
+                )
+                raise Undecided(message % again["line"].min(), "all_new")
 
     def _comparable(self, rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
         """What a student has from one import could be in the file only if the two have a problem in common."""
@@ -250,6 +265,6 @@ def _unclear_sequence(line: int) -> Undecided:
     message = _(
         "It cannot be told whether the course already has some of these answers. They have no times or event ids, and "
         "are not a longer copy of what is stored: line %d differs. If all of them are new, choose to add them as new "
-        "answers (--all-new). If not, add a timestamp or event_id column, or undo the earlier import first."
+        "answers (--all-new). If not, undo the earlier import first."
     )
     return Undecided(message % line, "all_new", "regrade")

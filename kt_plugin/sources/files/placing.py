@@ -1,6 +1,6 @@
 """Finds a file's course and students among those that are stored, and enrols those who are new."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from kt_plugin.models import Course, Curriculum, FormerKey, Import, Skill
@@ -16,14 +16,23 @@ class People(NamedTuple):
 
     ids: dict[str, int]
     moved: set[str]
-    erased: set[str]
+    # With the name under which each was erased.
+    erased: dict[str, str]
 
 
-def find_people(course: Course, keys: list[str]) -> People:
+def find_people(course: Course, keys: list[str], emails: Mapping[str, str] | None = None) -> People:
+    """A key that finds nobody is also that of an erased student in other capitals, or by its email address."""
     places = {str(key): at for (_course, key), at in finding.find((course.pk, key) for key in keys).items()}
     ids = {key: at.student for key, at in places.items() if at.course == course.pk}
-    times = erased.erased_at((course.lasting_key, key) for key in keys)
-    return People(ids, places.keys() - ids.keys(), {key for _course, key in times})
+    names = {key: [key] for key in keys} if erased.anyone() else {}
+    for key in names.keys() - places.keys():
+        for name in filter(None, (key, (emails or {}).get(key))):
+            names[key] += [name, name.casefold(), erased.in_any_case(name)]
+    times = erased.erased_at((course.lasting_key, name) for theirs in names.values() for name in theirs)
+    gone = {
+        key: name for key, theirs in names.items() for name in reversed(theirs) if (course.lasting_key, name) in times
+    }
+    return People(ids, places.keys() - ids.keys(), gone)
 
 
 def enrol(record: Import, keys: Iterable[str], known: dict[str, int]) -> dict[str, int]:

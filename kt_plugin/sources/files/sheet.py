@@ -41,7 +41,8 @@ class Sheet:
     """`student` and `problem` number each row's keys. Their ids are negative for those that are not stored yet."""
 
     def __init__(self, course: Course, log: Log) -> None:
-        self.course, self.table, self.is_quiz = course, log.table, log.is_quiz
+        self.course, self.table, self.by_sitting = course, log.table, log.by_sitting
+        self._emails = {key: person.email for key, person in log.findings.people.items()}
         self.fate = np.zeros(len(log.table), np.int8)
         # The stored attempt that a row turned out to be.
         self.twin = np.zeros(len(log.table), np.int64)
@@ -52,13 +53,14 @@ class Sheet:
     def _place_students(self) -> None:
         self.student = self.codes("student")
         self.student_keys: list[str] = self.table["student"].cat.categories.tolist()
-        self.people = people = placing.find_people(self.course, self.student_keys)
+        self.people = people = placing.find_people(self.course, self.student_keys, self._emails)
         self.student_ids = np.array([people.ids.get(key, ~n) for n, key in enumerate(self.student_keys)], np.int64)
         self.fate[self._rows_of(people.moved)] = Fate.MOVED
         if people.erased:
             rows = self._rows_of(people.erased)
             claims = [
-                erased.Claim((self.course.lasting_key, key), time, event) for key, time, event in self._facts(rows)
+                erased.Claim((self.course.lasting_key, people.erased[key]), time, event)
+                for key, time, event in self._facts(rows)
             ]
             self.fate[rows[erased.were_erased(claims)]] = Fate.ERASED
 

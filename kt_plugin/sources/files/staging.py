@@ -17,8 +17,9 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.errors import InvalidInput, KTError, NotFound
 from kt_plugin.models import Course, ImportKind, StagedUpload, UploadPart, UploadStatus, sql
+from kt_plugin.models.fields import UNSTORABLE
 from kt_plugin.services import workers
-from kt_plugin.sources.files import history
+from kt_plugin.sources.files import history, placing
 from kt_plugin.sources.files.choices import Choices
 from kt_plugin.sources.files.outcomes import Outcome
 from kt_plugin.sources.files.quizzes import WhichQuiz
@@ -32,6 +33,8 @@ UPLOADS_WAITING = 10
 KEPT_FOR = timedelta(days=1)
 SILENT_FOR = timedelta(minutes=2)
 SECONDS_BETWEEN_REPORTS = 0.5
+# Of a file's top, on each side of its header.
+ROWS_SHOWN, COLUMNS_SHOWN, CELL_SHOWN = 5, 200, 200
 
 
 def stage(course: Course, kind: str, file: Any, user: Any) -> StagedUpload:
@@ -93,6 +96,8 @@ def run_upload(upload_id: int, job: int, language: str | None) -> None:
                 UploadStatus.REFUSED,
                 {"error": _("Something went wrong, and it has been logged. Try again.")},
             )
+        if status != UploadStatus.DONE:
+            result |= _top(upload, result.get("outcome", {}).get("reading", {}).get("header_line"))
     if waiting.update(status=status, result=result) and status == UploadStatus.DONE:
         upload.parts.all().delete()
 
@@ -101,10 +106,29 @@ def _explained(refusal: KTError) -> dict[str, Any]:
     return {"error": str(refusal), "choices": list(getattr(refusal, "choices", [getattr(refusal, "field", None)]))}
 
 
+def _top(upload: StagedUpload, found: int | None) -> dict[str, Any]:
+    """The file's first rows by their lines, less an erased student's, for the user to say what the columns are."""
+    from kt_plugin.formats.tables import first_rows  # Loads pandas.
+
+    try:
+        with _opened(upload) as file:
+            rows, line = first_rows(file, Choices.of(**upload.choices).reading)
+    except KTError:
+        return {}
+    line = upload.choices.get("header_line", line if found is None else found)
+    rows = [row for row in rows if row.line <= line][-ROWS_SHOWN:] + [row for row in rows if row.line > line][
+        :ROWS_SHOWN
+    ]
+    cells = {row.line: [UNSTORABLE.sub("?", name[:CELL_SHOWN]) for name in row.names[:COLUMNS_SHOWN]] for row in rows}
+    gone = placing.find_people(upload.course, list({cell for row in cells.values() for cell in row} - {""})).erased
+    top = [[number, row] for number, row in cells.items() if number == line or gone.keys().isdisjoint(row)]
+    return {"top": top, "header_line": line}
+
+
 def _run(upload: StagedUpload) -> Outcome:
     from kt_plugin.sources.files import logs, qmatrix, rosters  # These load pandas.
 
-    choices = Choices.of(**upload.choices, ask_quiz=upload.dry_run)
+    choices = Choices.of(**upload.choices, ask=upload.dry_run)
     given: dict[str, Any] = {"user": upload.created_by, "dry_run": upload.dry_run}
     with _opened(upload) as file:
         if upload.kind != ImportKind.ANSWERS:

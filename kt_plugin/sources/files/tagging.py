@@ -27,8 +27,8 @@ def set_tags(record: Import, course: Course, tags: Mapping[int, Iterable[str]]) 
 def problems_of(record: Import) -> QuerySet[Problem]:
     """The questions of the import's quiz, or else the problems of its answers."""
     problems = Problem.objects.filter(curriculum=record.course.curriculum_id, hidden=False)
-    if record.quiz:
-        return problems.filter(key__in=record.outcome["questions"])
+    if questions := record.outcome["questions"]:
+        return problems.filter(key__in=questions)
     return problems.filter(pk__in=record.attempts.values("problem"))
 
 

@@ -1,11 +1,11 @@
 """Takes back what only one import brought. What another import also contained passes to that one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, Min, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -24,6 +24,7 @@ from kt_plugin.models import (
     Skill,
     Student,
     Verdict,
+    Withdrawal,
     locks,
     sql,
 )
@@ -32,9 +33,10 @@ from kt_plugin.models.host import managed
 from kt_plugin.services import content
 from kt_plugin.services.attempts import writing
 from kt_plugin.services.edits import read_texts, write_texts
-from kt_plugin.services.history import Aspect
+from kt_plugin.services.history import NO, YES, Aspect
 from kt_plugin.services.states import rebuilding, store
-from kt_plugin.sources.files import history
+from kt_plugin.services.training import versions
+from kt_plugin.sources.files import aliases, history, withdrawing
 
 
 class Undoing(NamedTuple):
@@ -44,6 +46,8 @@ class Undoing(NamedTuple):
     kept: int
     marks: int
     verdicts: int
+    # Answers that it withdrew.
+    restored: int = 0
 
 
 class VerdictsWouldGo(Conflict):
@@ -52,40 +56,66 @@ class VerdictsWouldGo(Conflict):
 
 def preview_undo(record: Import) -> Undoing:
     ids, heirs = _heirs(record)
-    going = ids[heirs == 0]
+    presence = successions(record, Aspect.PRESENT)[0]
     judged = Verdict.objects.filter(attempt__imported_by=record).values_list("pk", flat=True)
-    marks = _marks_to_restore(record, _successions(record, Aspect.MARK)[0])
-    return Undoing(len(going), len(ids) - len(going), len(marks), int(np.isin(list(judged), going).sum()))
+    marks = _marks_to_restore(record, successions(record, Aspect.MARK)[0])
+    withdrawn = Withdrawal.objects.filter(student__course=record.course_id).values_list("pk", flat=True)
+    away = {pk for batch in sql.batches(presence) for pk in withdrawn.filter(pk__in=batch)}
+    restored = sum(change.before == YES and pk in away for pk, change in presence.items())
+    # What it brought back is withdrawn again.
+    leaving = {pk for pk, change in presence.items() if change.before == NO and pk not in away} - set(ids[heirs == 0])
+    removed, verdicts = int((heirs == 0).sum()), int(np.isin(list(judged), ids[heirs == 0]).sum())
+    return Undoing(removed + len(leaving), len(ids) - removed, len(marks.keys() - leaving), verdicts, restored)
+
+
+def with_other_sections(record: Import) -> list[Import]:
+    """It, and those of the same file in other courses that are not undone yet."""
+    others = Import.objects.filter(pk__in=record.outcome.get("together", ()), undone_at=None).exclude(pk=record.pk)
+    return [record, *others.select_related("course").order_by("pk")]
 
 
 def undo(record: Import, *, drop_verdicts: bool = False, may_tag: bool = True) -> Undoing:
-    """Without `may_tag`, problems that remain keep their tags and titles."""
-    if record.kind == ImportKind.QMATRIX and not may_tag:
+    return undo_all([record], drop_verdicts=drop_verdicts, may_tag=may_tag)[0]
+
+
+def undo_all(records: list[Import], *, drop_verdicts: bool = False, may_tag: bool = True) -> list[Undoing]:
+    """All of them or none. Without `may_tag`, problems that remain keep their tags and titles."""
+    if not may_tag and any(record.kind == ImportKind.QMATRIX for record in records):
         raise Conflict(_("Other people's courses use these tags, so changing them takes a further permission."))
 
-    def take_back() -> Undoing:
+    def take_back(record: Import) -> Undoing:
         history.take_turn(record.course)
         if not Import.objects.filter(pk=record.pk, undone_at=None).update(undone_at=timezone.now()):
             raise Conflict(_("This import has been undone already."))
         Curriculum.objects.filter(pk=record.course.curriculum_id).update(fingerprint="")
-        regraded = _changes(record, Aspect.MARK).filter(attempt__course=record.course_id)
+        regraded = record.changes.filter(attempt__course=record.course_id)
         students = record.attempts.student_ids() | set(regraded.values_list("attempt__student", flat=True))
         store.mark_stale(students)
         undoing = preview_undo(record)
         if undoing.verdicts and not drop_verdicts:
             raise VerdictsWouldGo(verdict_warning(undoing.verdicts), "drop_verdicts")
+        if undoing.removed or undoing.marks:
+            first = record.attempts.aggregate(first=Min("pk"))["first"] if undoing.removed else None
+            versions.note_undone(record.course.curriculum_id, record.created_at, first)
+        # Withdrawn answers take part as any others do, and those that should stay withdrawn then go again.
+        own = Withdrawal.objects.filter(imported_by=record.pk).values_list("pk", flat=True)
+        changed = record.changes.exclude(attempt=None).values_list("attempt", flat=True)
+        away = withdrawing.put_back(record.course, {*own, *changed})
         _take_back_attempts(record)
         write_marks(_marks_to_restore(record, _pass_on(record, Aspect.MARK)))
+        aliases.take_back(record)
         _take_back_students(record)
         _take_back_content(record, may_tag)
+        withdrawing.set_aside(_to_withdraw(record, away))
         record.changes.all().delete()
         record.overlaps.all().delete()
-        sql.after_commit(rebuilding.refresh, students)
+        sql.after_commit(rebuilding.refresh, students | set(away.values()))
         return undoing
 
-    undoing = locks.giving_way(history.all_or_nothing)(take_back)
-    record.refresh_from_db()
-    return undoing
+    undoings = locks.giving_way(history.all_or_nothing)(lambda: list(map(take_back, records)))
+    for record in records:
+        record.refresh_from_db()
+    return undoings
 
 
 def verdict_warning(count: int) -> str:
@@ -130,7 +160,7 @@ def _changes(record: Import, aspect: Aspect) -> QuerySet[Change]:
     return aspect.changes().filter(source=record)
 
 
-def _successions(record: Import, aspect: Aspect) -> tuple[dict[int, Change], list[tuple[Change, Change]]]:
+def successions(record: Import, aspect: Aspect) -> tuple[dict[int, Change], list[tuple[Change, Change]]]:
     """The import's changes that are the last word on their subject, and those that another import followed."""
     last_words: dict[int, Change] = {}
     for change in _changes(record, aspect).order_by("pk"):
@@ -148,7 +178,7 @@ def _successions(record: Import, aspect: Aspect) -> tuple[dict[int, Change], lis
 
 def _pass_on(record: Import, aspect: Aspect) -> dict[int, Change]:
     """Hand each followed change to the import that followed it, and return the rest."""
-    last_words, followed = _successions(record, aspect)
+    last_words, followed = successions(record, aspect)
     passed = [(own.before, own.last_attempt, later.pk) for own, later in followed if later.before == own.after]
     before = sql.connection().ops.quote_name("before")
     sql.execute_many(f"UPDATE kt_plugin_change SET {before} = %s, last_attempt = %s WHERE id = %s", passed)
@@ -188,6 +218,14 @@ def _marks_to_restore(record: Import, changes: dict[int, Change]) -> dict[int, f
     return {pk: float(mark) for pk, mark in _restorable(changes, current).items()}
 
 
+def _to_withdraw(record: Import, away: Collection[int]) -> set[int]:
+    """Those that were `away` and that the import did not withdraw, and those that it brought back."""
+    changes = _pass_on(record, Aspect.PRESENT)
+    states = dict.fromkeys(away, NO) | _restorable(changes, {pk: NO if pk in away else YES for pk in changes})
+    own = Attempt.objects.filter(course=record.course_id).values_list("pk", flat=True)
+    return {pk for batch in sql.batches(pk for pk in states if states[pk] == NO) for pk in own.filter(pk__in=batch)}
+
+
 def _among(records: QuerySet, ids: Iterable[int], act: Callable[[QuerySet], object]) -> None:
     for batch in sql.batches(sorted(ids)):
         act(records.filter(pk__in=batch))
@@ -203,7 +241,9 @@ def _take_back_students(record: Import) -> None:
         for pk, name in own.filter(pk__in=batch)
     }
     write_texts(Student, "name", _restorable(names, current))
-    _among(students, _pass_on(record, Aspect.ACTIVE), lambda these: these.update(active=True))
+    states = _pass_on(record, Aspect.ACTIVE)
+    _among(students, (pk for pk in states if states[pk].before), lambda these: these.update(active=True))
+    _among(students, (pk for pk in states if not states[pk].before), lambda these: these.update(active=False))
     created = _pass_on(record, Aspect.STUDENT)
     store.lock(created)
     locks.lock_rows(Student, created)

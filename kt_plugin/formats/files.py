@@ -1,4 +1,4 @@
-"""From a path or an open file to blocks of text."""
+"""From a path or an open file to its text."""
 
 import gzip
 import io
@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -23,15 +24,13 @@ DAMAGED = "The file is damaged or was cut short. Download it again."
 UNPACKING_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError, RuntimeError)
 _SAVE_AGAIN = "Save it as CSV or as an Excel workbook (.xlsx) with no password."
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-_LOW_SURROGATES = range(0xDC, 0xE0)
 
 
 class File:
     """A seekable file, which may be packed with gzip or zip."""
 
     def __init__(self, raw: IO[bytes], name: str, encoding: str | None) -> None:
-        self.raw, self.name = raw, name
-        self.encoding = self._chosen_encoding = encoding or "utf-8"
+        self.raw, self.name, self._chosen_encoding = raw, name, encoding
         self.size = raw.seek(0, os.SEEK_END)
         bounds.check(self.size, bounds.FILE_BYTES, "bytes")
         raw.seek(0)
@@ -56,13 +55,17 @@ class File:
         except UNPACKING_ERRORS as error:
             raise InvalidInput(DAMAGED) from error
 
-    def texts(self) -> Iterator[str]:
-        encoding = self._chosen_encoding
-        for block in _whole_characters(self.blocks()):
-            # Each of these decodes strictly and the last takes any byte, so none is dropped and no two keys merge.
-            decoded = UnicodeDammit(block, user_encodings=[encoding, "utf-8", "windows-1252", "latin-1"])
-            self.encoding = encoding = decoded.original_encoding or encoding
-            yield decoded.unicode_markup or ""
+    @cached_property
+    def encoding(self) -> str:
+        if self._chosen_encoding:
+            return self._chosen_encoding
+        found = UnicodeDammit(b"".join(self.blocks()), user_encodings=["utf-8", "windows-1252", "latin-1"])
+        return found.original_encoding or "utf-8"
+
+    def text(self) -> IO[str]:
+        """A byte that the encoding lacks is spelled out, so that no two keys merge."""
+        stream = io.BufferedReader(_Reading(self.blocks()))
+        return io.TextIOWrapper(stream, self.encoding, errors="backslashreplace", newline="")
 
     def _list_members(self) -> list[zipfile.ZipInfo]:
         try:
@@ -83,6 +86,11 @@ class File:
         if tables[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or tables[0].flag_bits & 1:
             raise InvalidInput("This zip archive has a password or unusual compression. Unpack it first.")
         return zipfile.ZipFile(self.raw).open(tables[0])
+
+
+def stem(name: str) -> str:
+    """A file's name without its endings."""
+    return re.sub(r"(?i)(\.(csv|tsv|txt|xlsx|gz|zip))+$", "", name.encode(errors="replace").decode())
 
 
 @contextmanager
@@ -109,21 +117,16 @@ def _copy(pipe: IO[bytes], target: IO[bytes]) -> None:
         bounds.check(target.tell(), bounds.FILE_BYTES, "bytes")
 
 
-def _whole_characters(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    held = next(blocks, b"")
-    for block in blocks:
-        if cut := _last_boundary(held):
-            yield held[:cut]
-        bounds.check(len(held) - cut, bounds.ROW_BYTES, "bytes", "A row", "Check that the file is a table.")
-        held = held[cut:] + block
-    if held:
-        yield held
+class _Reading(io.RawIOBase):
+    """Blocks as a stream."""
 
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._block = blocks, io.BytesIO()
 
-def _last_boundary(block: bytes) -> int:
-    """An even offset beside a separator lies between characters in UTF-8, UTF-16 and East Asian encodings alike."""
-    for at in range(len(block) // 2 * 2 - 2, 0, -2):
-        beside_separator = block[at - 1] < ord("0") or block[at] < ord("0")
-        if beside_separator and block[at] not in _LOW_SURROGATES and block[at + 1] not in _LOW_SURROGATES:
-            return at
-    return 0
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not (size := self._block.readinto(buffer)):
+            self._block = io.BytesIO(next(self._blocks, b""))
+        return size or self._block.readinto(buffer)
