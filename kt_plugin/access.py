@@ -2,10 +2,11 @@
 
 from typing import Any, TypeVar
 
-from django.db.models import F, Model, QuerySet
+from django.db.models import Exists, F, Model, OuterRef, QuerySet
+from django.utils.translation import gettext_lazy as _
 
 from kt_plugin import models
-from kt_plugin.models import Course, Curriculum, Student
+from kt_plugin.models import Attempt, Course, Curriculum, Problem, Student
 
 M = TypeVar("M", bound=Model)
 
@@ -25,6 +26,12 @@ BY_CURRICULUM: dict[type[Model], str] = {
     models.ModelVersion: "curriculum",
     models.TrainingRun: "curriculum",
 }
+
+
+SHARED_CONTENT = _(
+    "Other people's courses use this content, so changing it takes a further permission. "
+    "Ask a colleague who teaches all of them, or your administrator."
+)
 
 
 def is_signed_in(user: Any) -> bool:
@@ -69,7 +76,7 @@ def may_use_pages(user: Any) -> bool:
 
 
 def may_change_curriculum(user: Any, curriculum: Curriculum | int) -> bool:
-    """Whether the user may join, tag, retrain or roll back the curriculum.
+    """Whether the user may tag any of the curriculum's problems, retrain it or roll it back.
 
     It takes a course of their own on it and, if a course that they do not teach uses it too, a further permission.
     """
@@ -77,6 +84,15 @@ def may_change_curriculum(user: Any, curriculum: Curriculum | int) -> bool:
         visible(Course, user).filter(curriculum=curriculum).exists()
         and (may_change_shared_curricula(user) or sees_whole_curriculum(user, curriculum))
     )
+
+
+def changeable_problems(user: Any, curriculum: int) -> QuerySet[Problem]:
+    """Those that the user may tag or retitle. On shared content, only their courses have answered those."""
+    problems = Problem.objects.filter(curriculum=curriculum, hidden=False)
+    if may_change_curriculum(user, curriculum):
+        return problems
+    answers, own = Attempt.objects.filter(problem=OuterRef("pk")), visible(Course, user).values("pk")
+    return problems.filter(Exists(answers.filter(course__in=own)), ~Exists(answers.exclude(course__in=own)))
 
 
 def may_change_shared_curricula(user: Any) -> bool:
@@ -93,7 +109,12 @@ def sees_whole_curriculum(user: Any, curriculum: Curriculum | int) -> bool:
 
 
 def joinable_curricula(user: Any) -> QuerySet[Curriculum]:
-    """Those on which the user may put a course. With the further permission, that is any."""
+    """Those on which the user may start a course: the ones that they teach or, with the further permission, any."""
+    return Curriculum.objects.all() if may_change_shared_curricula(user) else visible(Curriculum, user)
+
+
+def receptive_curricula(user: Any) -> QuerySet[Curriculum]:
+    """Those that the user may join by their code, or move answers into, which brings problems and tags along."""
     if may_change_shared_curricula(user):
         return Curriculum.objects.all()
     return visible(Curriculum, user).exclude(pk__in=other_peoples_courses(user).values("curriculum"))

@@ -5,6 +5,8 @@ from kt_plugin.limits import SCORE_TOLERANCE
 from .compiler import piece
 from .odds import Numbers, Record
 
+HIGHEST_ERROR = 0.5
+
 
 @piece
 def is_right(score: Numbers) -> Numbers:
@@ -15,7 +17,7 @@ def is_right(score: Numbers) -> Numbers:
 @piece
 def is_error(score: Numbers) -> Numbers:
     """Half marks or less. A mostly right answer is no error, careless or not."""
-    return score <= 0.5
+    return score <= HIGHEST_ERROR
 
 
 @piece

@@ -4,13 +4,14 @@ import codecs
 import datetime
 import re
 from argparse import ArgumentParser
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from kt_plugin import limits
 from kt_plugin.errors import InvalidInput
+from kt_plugin.formats import cells
 
 COLUMNS = (
     "student",
@@ -79,6 +80,8 @@ class ReadOptions:
     resits: str | None = None
     kc_model: str | None = None
     quiz: str | None = None
+    # Those that are stored. A name in other capitals means one of them.
+    quizzes: Collection[str] = ()
     date: str | None = None
     zone: str = "UTC"
     date_order: str | None = None
@@ -109,6 +112,15 @@ class ReadOptions:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
         except (LookupError, ValueError):
             raise InvalidInput(f"“{self.encoding}” is not an encoding. Use a name like cp1251.", "encoding") from None
+
+    def quiz_named(self, name: str = "") -> str:
+        """The quiz that a name in the file means or, with none, the chosen one."""
+        name = name or cells.read(self.quiz or "")
+        return (
+            name
+            if name in self.quizzes
+            else next((each for each in self.quizzes if each.casefold() == name.casefold()), name)
+        )
 
     def maxima(self) -> list[float]:
         given = re.findall(r"[^\s,;]+", "" if self.max_score is None else str(self.max_score))

@@ -13,10 +13,11 @@ from kt_plugin.formats.rows import Rows, shortened_title
 EMAIL = ("email address", "email", "student email")
 SECTION = ("section", "sections", "section name", "groups", "group", "class", "period", "set", "form")
 _NAME = ("student name", "name", "full name", "pupil name", "learner name", "names", "students", "pupils")
+_NAME_TOO = ("name of student", "student's name", "child")
 _IDS = ("username", "ID number", "student id", "id", "pupil id", "student number", "student no", "SID", "UPN")
 NAMES: Names = {
     "student": ("student", *EMAIL, *_IDS, "pupil", "learner", "candidate"),
-    "student_name": _NAME,
+    "student_name": (*_NAME, *_NAME_TOO),
     "first_name": ("first name", "given name", "forename", "first"),
     "last_name": ("last name", "surname", "family name", "last"),
     "email": EMAIL,
@@ -85,7 +86,10 @@ def read(rows: Rows, at: Mapping[str, int]) -> People:
     """Where no column has keys, names serve."""
     name = full_names(rows, at)
     if "student" in at:
-        key = rows.keys(at["student"], required=True)
+        key = rows.keys(at["student"])
+        if at["student"] == at.get("email"):  # Not every child has an address.
+            key = combine(lambda address, name: address or name, key, name)
+        rows.reject(key.among(""), at["student"], "it is empty")
         key = key.map(numbers.whole_id) if is_canvas(rows.header) else key
     else:
         rows.report.note(KEYED_BY_NAME)

@@ -64,7 +64,7 @@ def read_qmatrix(source: Source, options: ReadOptions = DEFAULTS) -> QMatrix:
         problems = Column.of(map(str, np.cumsum(rows.kept).tolist()))
     else:
         problems = rows.keys(at["problem"], required=True).map(unguarded)
-    quizzes = rows.keys(at.get("quiz")).map(lambda name: name or cells.read(options.quiz or ""))
+    quizzes = rows.keys(at.get("quiz")).map(options.quiz_named)
     if listing:
         listed = (rows.names(each).map(unguarded) for each in listing)
         skills = checked_skills(rows, combine(lambda *each: join_skills(each), *listed), listing[0])

@@ -54,7 +54,7 @@ class WorkbookTable:
 
     def batches(self, columns: Collection[int]) -> Iterator[Batch]:
         line = self.header.line + 1
-        rows = self._sheet.iter_rows(min_row=line, max_col=len(self.header), values_only=True)
+        rows = self._sheet.iter_rows(min_row=line, max_col=len(self.header))
         while True:
             with _reading():
                 some = list(islice(rows, min(_BATCH_ROWS, bounds.BATCH_CELLS // len(self.header))))
@@ -64,7 +64,7 @@ class WorkbookTable:
             line += len(some)
             bounds.check(line - 1, _EXCEL_ROWS, "rows", "The sheet", _ADVICE)
             bounds.check(line * len(columns), bounds.SMALL_TABLE_CELLS, "cells", "The sheet", _ADVICE)
-            cells = {at: Column.of([as_text(row[at]) for row in some]) for at in columns}
+            cells = {at: Column.of([_shown(row[at]) for row in some]) for at in columns}
             for column in cells.values():
                 lengths = np.array([len(value) for value in column.values])[column.codes]
                 bounds.check_field(lengths.max(), lines[lengths.argmax()])
@@ -76,6 +76,14 @@ class WorkbookTable:
             for line, row in enumerate(rows, self.header.line + 1):
                 bounds.check(line, _EXCEL_ROWS, "rows", "The sheet", _ADVICE)
                 yield line, list(map(as_text, row)), min(line / self._heights[self._sheet], 1)
+
+
+def _shown(cell: Any) -> str:
+    """A percentage is stored as a share, which would read as that many points."""
+    value = cell.value
+    return (
+        f"{100 * value:.12g}%" if type(value) in (int, float) and cell.number_format.endswith("%") else as_text(value)
+    )
 
 
 def _top_rows(sheet: Any) -> list[Header]:

@@ -16,6 +16,7 @@ from kt_plugin.models.imports import (
 )
 from kt_plugin.models.locks import CurriculumLock
 from kt_plugin.models.people import Course, Erasure, ErasureKey, FormerKey, Student, StudentState
+from kt_plugin.models.submissions import Submission
 from kt_plugin.models.training import ModelVersion, RunOutcome, RunStatus, TrainingRun
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "StagedUpload",
     "Student",
     "StudentState",
+    "Submission",
     "TrainingRun",
     "UploadPart",
     "UploadStatus",

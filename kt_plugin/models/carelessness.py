@@ -3,6 +3,8 @@
 The derived tables are rewritten every night, so they go without constraints that the database would check row by row.
 """
 
+from hashlib import sha256
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -115,3 +117,8 @@ class Verdict(models.Model):
 
     def __str__(self) -> str:
         return self.get_decision_display()
+
+    @property
+    def version(self) -> str:
+        """Changes whenever the verdict does, so that a form can tell that it was overtaken."""
+        return sha256(f"{self.given_at.timestamp()} {self.note}".encode()).hexdigest()[:16]

@@ -43,6 +43,8 @@ class Curriculum(models.Model):
 
 
 class Skill(models.Model):
+    label = ""
+
     curriculum = models.ForeignKey(Curriculum, on_delete=models.CASCADE, related_name="skills", db_index=False)
     key = key_field()
     title = title_field()
@@ -53,7 +55,7 @@ class Skill(models.Model):
         constraints = [models.UniqueConstraint(fields=["curriculum", "key"], name="kt_skill_key")]
 
     def __str__(self) -> str:
-        return self.title or self.key
+        return self.label or self.title or self.key
 
 
 class InputType(models.TextChoices):
@@ -75,6 +77,7 @@ class Gaming(models.TextChoices):
 class Problem(models.Model):
     # What BKFC reads of a problem.
     DESCRIPTORS = ("input_type", "actions", "gaming")
+    label = ""
 
     curriculum = models.ForeignKey(Curriculum, on_delete=models.CASCADE, related_name="problems", db_index=False)
     key = key_field()
@@ -92,4 +95,4 @@ class Problem(models.Model):
         constraints = [models.UniqueConstraint(fields=["curriculum", "key", "hidden"], name="kt_problem_key")]
 
     def __str__(self) -> str:
-        return gettext("Unnamed problem") if self.hidden else self.title or self.key
+        return gettext("Unnamed problem") if self.hidden else self.label or self.title or self.key

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from django.contrib.auth import get_user_model
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import NotFound
@@ -59,6 +59,16 @@ def find_student(course: Course, student: Any) -> Student:
     if linked := students.filter(user=student.pk).first():
         return linked
     raise NotFound(_("That user is not a student of this course."))
+
+
+def named_like(text: str) -> Q:
+    """Of a student, or of a key that one had."""
+    return Q(name__icontains=text) | Q(key__icontains=text)
+
+
+def search_students(course: Course, text: str) -> QuerySet[Student]:
+    merged = FormerKey.objects.filter(named_like(text), student__course=course).values("student")
+    return course.students.filter(named_like(text) | Q(pk__in=merged))
 
 
 def find_keyed(records: QuerySet[M], given: Iterable[Any]) -> dict[str, M]:

@@ -13,6 +13,9 @@ from kt_plugin.models.fields import KeyField, key_field, title_field
 class Course(models.Model):
     """The unit of access."""
 
+    # Not stored. A page sets it to tell two with one name apart.
+    label = ""
+
     key = key_field()
     # A teacher chose the key, so it is given up if the host comes to use it.
     # None for a course from before that was recorded.
@@ -41,7 +44,7 @@ class Course(models.Model):
         constraints = [models.UniqueConstraint(fields=["key"], name="kt_course_key")]
 
     def __str__(self) -> str:
-        return self.title or self.key
+        return self.label or self.title or self.key
 
     @property
     def lasting_key(self) -> str:
@@ -50,6 +53,8 @@ class Course(models.Model):
 
 class Student(models.Model):
     """One person in one course."""
+
+    label = ""
 
     course = models.ForeignKey(Course, on_delete=models.CASCADE, related_name="students", db_index=False)
     key = key_field()
@@ -71,7 +76,7 @@ class Student(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.name or self.key
+        return self.label or self.name or self.key
 
 
 class StudentState(models.Model):

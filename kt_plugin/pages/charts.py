@@ -126,7 +126,7 @@ def learning_curve(observed: Sequence[float], predicted: Sequence[float]) -> Saf
     parts += [_line("expected", map(frame.at, across, predicted)), _line("observed", seen), _marks("right", seen)]
     parts.append(frame.caption(0.5, _("Each student's 1st, 2nd, 3rd… answer on this skill"), 38))
     label = _("Mean mark on each successive answer: %s") % ", ".join(map(percent, observed))
-    return _svg("plot", 540, 270, label, parts)
+    return _svg("plot kt-curve", 540, 270, label, parts)
 
 
 def calibration(bins: Sequence[Mapping[str, float]]) -> SafeString:
@@ -139,7 +139,7 @@ def calibration(bins: Sequence[Mapping[str, float]]) -> SafeString:
         x, y = frame.at(row["predicted"], row["observed"])
         parts.append(_tag("circle", "right", cx=x, cy=y, r=2 + 6 * (row["attempts"] / most) ** 0.5))
     pairs = ", ".join(f"{percent(row['predicted'])}: {percent(row['observed'])}" for row in bins)
-    return _svg("plot", 420, 300, _("Share right at each predicted chance. %s") % pairs, parts)
+    return _svg("plot kt-calibration", 420, 300, _("Share right at each predicted chance. %s") % pairs, parts)
 
 
 def tree(outcome: str, parents: Mapping[str, str | None], labels: Mapping[str, Any]) -> SafeString:
@@ -159,7 +159,7 @@ def tree(outcome: str, parents: Mapping[str, str | None], labels: Mapping[str, A
         if parent:
             parts.append(_tag("path", "arrow", d=f"M{middles[parent] + box / 2} 118H{x - box / 2 - 2}m-6-4l6 4l-6 4"))
     label = _("Each feature depends on the outcome and on the feature before it: %s")
-    return _svg("plot", width, 140, label % ", ".join(str(labels[feature]) for feature in parents), parts)
+    return _svg("plot kt-tree", width, 140, label % ", ".join(str(labels[feature]) for feature in parents), parts)
 
 
 def key_mark(shape: str) -> SafeString:

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from kt_plugin import access, limits
 from kt_plugin.models import Course
+from kt_plugin.pages.names import label_courses
 
 OWN = "own"
 
@@ -30,7 +31,8 @@ class ContentForm(forms.Form):
 
     def __init__(self, user: Any, data: Any = None, leaving: Course | None = None) -> None:
         super().__init__(data)
-        self.joinable, self.leaving = access.joinable_curricula(user), leaving
+        self.joinable = access.receptive_curricula(user) if leaving else access.joinable_curricula(user)
+        self.leaving = leaving
         others = access.visible(Course, user).filter(curriculum__in=self.joinable).order_by("archived", "title", "key")
         if leaving:
             others = others.exclude(curriculum=leaving.curriculum_id)
@@ -38,7 +40,10 @@ class ContentForm(forms.Form):
         field.choices = [
             *([("", gettext("Choose…"))] if leaving else []),
             (OWN, gettext("Its own problems and skills")),
-            *((course.pk, gettext("Same content as %s") % course) for course in others.only("key", "title")),
+            *(
+                (course.pk, gettext("Same content as %s") % course)
+                for course in label_courses(others.only("key", "title"))
+            ),
         ]
         if not access.may_change_shared_curricula(user):
             del self.fields["content_key"]

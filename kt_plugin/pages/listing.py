@@ -13,8 +13,10 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from kt_plugin import limits
-from kt_plugin.models import Course
+from kt_plugin.models import Course, FormerKey
 from kt_plugin.models.fields import UNSTORABLE
+from kt_plugin.models.lookups import named_like
+from kt_plugin.pages.names import are_hidden
 from kt_plugin.pages.wording import NOT_STARTED
 from kt_plugin.reports.classroom import Classroom, still_updating
 from kt_plugin.reports.exports import csv_text
@@ -51,11 +53,25 @@ def searched(request: HttpRequest, name: str = "q") -> str:
     return UNSTORABLE.sub("", request.GET.get(name, "")).strip()[: limits.TITLE_LENGTH]
 
 
-def matching(room: Classroom, places: list[int], search: str) -> list[int]:
-    if not (wanted := search.casefold()):
+def student_searched(request: HttpRequest) -> str:
+    """A search would tell who a hidden name is."""
+    return "" if are_hidden(request) else searched(request)
+
+
+def matching(request: Any, room: Classroom, places: list[int]) -> list[int]:
+    """Those whom the search finds, also by a name or key from before a merge."""
+    if not (search := student_searched(request)):
         return places
+    wanted, students = search.casefold(), room.students
+    merged = set(
+        FormerKey.objects.filter(named_like(search), student__course=request.kt_course).values_list(
+            "student", flat=True
+        )
+    )
     return [
-        place for place in places if wanted in f"{room.students[place].name}\n{room.students[place].key}".casefold()
+        at
+        for at in places
+        if wanted in f"{students[at].name}\n{students[at].key}".casefold() or students[at].pk in merged
     ]
 
 

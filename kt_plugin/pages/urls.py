@@ -49,6 +49,7 @@ COURSE_PAGES: list[URLPattern | URLResolver] = [
     path("settings/title/", courses.rename, name="rename_course"),
     path("settings/criterion/", courses.set_criterion, name="set_criterion"),
     path("settings/archive/", courses.archive, name="archive"),
+    path("settings/delete/", courses.delete, name="delete_course"),
     path("settings/content/", courses.move, name="move_course"),
     path("settings/instructors/add/", courses.add_instructor, name="add_instructor"),
     path("settings/instructors/remove/", courses.remove_instructor, name="remove_instructor"),
@@ -60,6 +61,7 @@ COURSE_PAGES: list[URLPattern | URLResolver] = [
 def pages(course_prefix: str) -> list[URLPattern | URLResolver]:
     return [
         path("", courses.home, name="home"),
+        path(f"{course_prefix}names/", courses.show_names, name="show_names"),
         path(f"{course_prefix}new/", courses.new_course, name="new_course"),
         path(f"{course_prefix}<int:course>/", include(COURSE_PAGES)),
     ]

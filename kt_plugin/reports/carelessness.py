@@ -3,12 +3,14 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
-from kt_plugin.models import Course, Decision, Flag, StudentState, Verdict
+from kt_plugin.engine.marks import HIGHEST_ERROR
+from kt_plugin.models import Attempt, Course, Decision, Flag, StudentState, Verdict
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.reports.mastery import Progress
 from kt_plugin.reports.recent import recent_attempts
@@ -42,16 +44,32 @@ def _wilson_lower_bound(count: int, total: int) -> float:
     return (count + z * z / 2 - z * math.sqrt(count * (total - count) / total + z * z / 4)) / (total + z * z)
 
 
-def standing_flags(course: Course) -> QuerySet[Flag]:
-    dismissed = Verdict.objects.filter(pk=OuterRef("pk"), decision=Decision.DISMISSED)
-    return Flag.objects.filter(~Exists(dismissed), student__course=course)
+def count_flags(course: Course, by: str, **chosen: Any) -> Counter[Any]:
+    """How many flags count for each student, skill, kind or attempt: the unreviewed ones, and the confirmed ones.
+
+    A confirmed one counts even if the model has dropped it, for as long as its answer is an error.
+    """
+    waiting = Flag.objects.filter(~Exists(Verdict.objects.filter(pk=OuterRef("pk"))), student__course=course, **chosen)
+    column = "problem__skills" if by == "skill" else by
+    of_attempt = f"attempt__{column}" if by in ("student", "skill") else by
+    counted = (waiting.values_list(column), confirmed_flags(course, **chosen).values_list(of_attempt))
+    counts = Counter[Any]()
+    for value, count in counted[0].annotate(count=Count("pk")).union(counted[1].annotate(count=Count("pk")), all=True):
+        counts[value] += count
+    return counts
+
+
+def confirmed_flags(course: Course, **chosen: Any) -> QuerySet[Verdict]:
+    errors = Attempt.objects.filter(pk=OuterRef("pk"), course=course, correct=False, retry=False, **chosen)
+    # Verdicts are few. A join would let the database start from the course's whole log.
+    return Verdict.objects.filter(Exists(errors.exclude(score__gt=HIGHEST_ERROR)), decision=Decision.CONFIRMED)
 
 
 def rates_by_student(course: Course) -> dict[int, FlagRate]:
     """By student id. The class's rate is that of its active students."""
     states = StudentState.objects.filter(student__course=course)
     rows = list(states.values_list("pk", "student__active", "errors"))
-    flagged = Counter(dict(standing_flags(course).values_list("student").annotate(Count("pk"))))
+    flagged = count_flags(course, "student")
     class_errors = sum(errors for _student, active, errors in rows if active)
     class_flagged = sum(flagged[student] for student, active, _errors in rows if active)
     class_rate = class_flagged / class_errors if class_errors else None
@@ -64,8 +82,7 @@ def rates_by_skill(course: Course, progress: Progress | None = None) -> dict[int
     skills, skill_of_row = np.unique(rows["skill"], return_inverse=True)
     wrong = np.bincount(skill_of_row, rows["errors"], len(skills)).astype(int)
     errors = dict(zip(skills.tolist(), wrong.tolist(), strict=True))
-    flags = standing_flags(course).filter(student__active=True)
-    flagged = Counter(dict(flags.values_list("problem__skills").annotate(Count("pk"))))
+    flagged = count_flags(course, "skill", student__active=True)
     class_rate = sum(flagged[skill] for skill in errors) / wrong.sum().item() if wrong.any() else None
     return {skill: FlagRate(count, flagged[skill], class_rate) for skill, count in errors.items()}
 

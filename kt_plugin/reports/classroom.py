@@ -73,10 +73,10 @@ class ClassLevel(NamedTuple):
 
 
 class Classroom:
-    """The active, or else the inactive, students of a course. Both they and the skills are known by their place."""
+    """The active students of a course, the inactive ones, or with None all. They and the skills are known by place."""
 
-    def __init__(self, course: Course, active: bool = True) -> None:
-        students = course.students.filter(active=active)
+    def __init__(self, course: Course, active: bool | None = True) -> None:
+        students = course.students.all() if active is None else course.students.filter(active=active)
         progress, self.criterion = Progress.of(students), criterion_of(course)
         totals = ("state__attempts", "state__right_answers", "state__total_score", "state__last_time")
         self.students = [

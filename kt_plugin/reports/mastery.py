@@ -16,6 +16,7 @@ from kt_plugin.engine.state import PROGRESS
 from kt_plugin.engine.status import Criterion, Judged, judge, keeps_failing, mean_score
 from kt_plugin.models import Course, ModelVersion, Skill, Student, StudentState, sql
 from kt_plugin.models.fields import from_epoch
+from kt_plugin.models.labels import told_apart
 from kt_plugin.models.log import catalog_for, read_answers
 from kt_plugin.models.states import COLUMNS, read_progress
 from kt_plugin.models.status import STATUSES, criteria
@@ -117,10 +118,15 @@ def skill_names(course: Course) -> dict[int, SkillName]:
     return {pk: SkillName(key, title or key) for pk, key, title in skills}
 
 
+def skill_labels(names: Mapping[int, SkillName]) -> dict[int, str]:
+    return dict(zip(names, told_apart([(each.title, each.key) for each in names.values()]), strict=True))
+
+
 def skill_finder(course: Course) -> Callable[[str], str]:
     """From a typed name to a key: that of the skill with this key or title, whatever its case, or else a new one."""
-    names = skill_names(course).values()
-    exact, alike = {name.key for name in names}, {text.casefold(): name.key for name in names for text in name}
+    names = skill_names(course)
+    exact, labels = {name.key for name in names.values()}, skill_labels(names)
+    alike = {text.casefold(): name.key for pk, name in names.items() for text in (*name, labels[pk])}
     return lambda typed: typed if typed in exact else alike.setdefault(typed.casefold(), typed)
 
 

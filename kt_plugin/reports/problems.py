@@ -60,8 +60,11 @@ def in_natural_order(problems: QuerySet[Problem]) -> Any:
 
 
 def results_on(course: Course, problems: Sequence[int]) -> dict[int, Results]:
-    """By the id of each problem that the course has answered."""
+    """By the id of each problem that the course's active students have answered."""
     attempts = Attempt.objects.filter(problem__in=problems, course=course, retry=False)
+    # Where all are active, the index alone gives the counts.
+    if (inactive := course.students.filter(active=False)).exists():
+        attempts = attempts.exclude(student__in=inactive)
     counts = attempts.values_list("problem").annotate(
         answers=Count("*"), right=Count("correct", Q(correct=True)), partial=Sum("score", default=0)
     )

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any
 
+from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext as _
 from rest_framework import exceptions
@@ -18,6 +19,7 @@ from kt_plugin import access
 from kt_plugin.rest import limits
 from kt_plugin.rest.operations import find_operation
 from kt_plugin.rest.refusals import TooLarge, respond_to
+from kt_plugin.signin import redirect_to_sign_in
 
 
 class Parser(BaseParser):
@@ -69,6 +71,19 @@ class Endpoint(APIView):
 
     def check_throttles(self, request: Request) -> None:
         limits.REQUESTS_PER_USER.spend(request.user.pk)
+
+    def handle_exception(self, exc: Exception) -> Any:
+        """The reference is a page, so someone who opens it in a browser is asked to sign in."""
+        request = self.request
+        is_reader = "Authorization" not in request.headers and "json" not in request.headers.get("Accept", "")
+        if (
+            is_reader
+            and isinstance(exc, exceptions.NotAuthenticated)
+            and getattr(request.resolver_match, "url_name", "") == "reference"
+        ):
+            context = {"sign_in": redirect_to_sign_in(request)}
+            return render(request._request, "kt_plugin/rest/sign_in.html", context, status=403)
+        return super().handle_exception(exc)
 
     def get_exception_handler(self) -> Callable[..., Any]:
         return respond_to

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from kt_plugin import limits
 from kt_plugin.errors import Conflict, InvalidInput
-from kt_plugin.models import Attempt, Course, Curriculum, locks, sql
+from kt_plugin.models import Attempt, Course, Curriculum, Listing, Student, Withdrawal, locks, sql
 from kt_plugin.models.changes import log_changed
 from kt_plugin.models.fields import clean_key, clean_number, clean_text
 from kt_plugin.services.carrying import carry_over
@@ -138,8 +138,31 @@ def _clean_threshold(value: Any, field: str, percents: range) -> float:
     return round(share, 2)
 
 
-def move_course(course: Course, curriculum: Curriculum) -> None:
-    """Put the course on another curriculum. Problems and skills with the same key become one, under its tags."""
+def is_deletable(course: Course) -> bool:
+    """Whether it has no answers, even withdrawn ones, and the host would not only make it again."""
+    kept = (course.attempts, Withdrawal.objects.filter(student__course=course), Listing.objects.filter(course=course))
+    return not (course.origin or any(each.exists() for each in kept))
+
+
+@locks.giving_way
+def delete_course(course: Course) -> None:
+    """With its roster, and with its content if that has no problems and no other course."""
+    with sql.writing():
+        lock_courses([course.pk], lock=locks.lock_both)
+        students = list(course.students.values_list("pk", flat=True))
+        store.lock(students)
+        locks.lock_rows(Student, students)
+        if not is_deletable(course):
+            raise Conflict(_("Only a course with no answers can be deleted. Archive this one instead."))
+        Course.objects.filter(pk=course.pk).delete()
+        Curriculum.objects.filter(pk=course.curriculum_id, courses=None, problems=None).delete()
+
+
+def move_course(course: Course, curriculum: Curriculum, *, copy_all: bool = False) -> None:
+    """Put the course on another curriculum. Problems and skills with the same key become one, under its tags.
+
+    From shared content, only the problems that it has answered come along, unless it is to `copy_all`.
+    """
     with sql.writing():
         lock_courses([course.pk], curriculum.pk, lock=locks.lock_both)
         course.refresh_from_db()
@@ -149,7 +172,7 @@ def move_course(course: Course, curriculum: Curriculum) -> None:
         store.lock(students)
         # Content that was the course's alone comes along whole, with problems that nobody has answered yet.
         shared = Course.objects.filter(curriculum=course.curriculum_id).exclude(pk=course.pk).exists()
-        carry_over(course.attempts.all(), curriculum.pk, None if shared else course.curriculum_id)
+        carry_over(course.attempts.all(), curriculum.pk, None if shared and not copy_all else course.curriculum_id)
         course.curriculum = curriculum
         course.save(update_fields=["curriculum"])
         log_changed.send(Attempt, students=students)

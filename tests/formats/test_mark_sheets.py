@@ -1,6 +1,8 @@
 import csv
+import io
 import random
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -35,6 +37,15 @@ SHEETS = {
     ),
     "topics as headings": "Name,Area /1,Time /2,Ratio /4,Gesamt /7\nIda,1,1,0,2\nJo,0,2,1,3\nKit,1,0,4,5\n",
     "a line of units": "Student,Q1 \uff081\uff09,Q2 (2),Q3 (4)\n,(marks),(marks),(marks)\n" + ROWS,
+    "maxima called a total": "Name,Q1,Q2,Q3\nTotal marks,1,2,4\n" + ROWS,
+    "maxima with no label": "Name,Q1,Q2,Q3\n,1,2,4\n" + ROWS,
+    "maxima in other words": "Name,Q1,Q2,Q3\nMarks possible,1,2,4\n" + ROWS + "Mode,1,1,1\n",
+    "merged headings": "Name,Q1,,Q2\n,a,b,\nOut of,1,2,4\n" + ROWS,
+    "merged headings over the names": ",Q1,,Q2\nName,a,b,a\nOut of,1,2,4\n" + ROWS,
+    "assessments as headings": "Name,Quiz 1,Test,Exam\nOut of,1,2,4\n" + ROWS,
+    "unknown headings": "S.No,Klasse,Kind,Q1 /1,Q2 /2,Q3 /4\n1,7a,Ida,1,1,0\n2,7b,Jo,0,2,1\n3,7c,Kit,1,0,4\n",
+    "headings like Moodle's": "Surname,Q. 1 /1,Q. 2 /2,Q. 3 /4\n" + ROWS + "Lu,abs,,\nAverage,1,1,2\n",
+    "a child with no address": "Name,Email,Q1 /1,Q2 /2,Q3 /4\nIda,,1,1,0\nJo,,0,2,1\nKit,,1,0,4\n",
     "no heading for the names": ",Q1 /1,Q2 /2,Q3 /4\n" + ROWS,
     "absent students": "Student,Q1 /1,Q2 /2,Q3 /4\nLu,abs,,\nMo,,,\nNat,A,A,A\nOz,-,-,-\n" + ROWS,
     "ids that are row numbers": "ID,Name,Q1 /1,Q2 /2,Q3 /4\n1,Ida,1,1,0\n2,Jo,0,2,1\n3,Kit,1,0,4\n",
@@ -168,3 +179,57 @@ def test_a_random_sheet_gives_its_own_marks_whatever_the_batch_size_and_last_lin
     monkeypatch.setattr(bounds, "BLOCK_BYTES", chance.randint(1, 99))
     monkeypatch.setattr(bounds, "BATCH_CELLS", chance.randint(1, 40))
     assert shares(text) == expected
+
+
+def test_a_cell_shown_as_a_percentage_is_one():
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Marks=[["Name", "Q1 /4", "Q2 /4"], ["Ida", 0.75, 1]])))
+    book.active["B2"].number_format = "0%"
+    book.save(saved := io.BytesIO())
+    assert shares(saved.getvalue()) == {"Ida": [0.75, 0.25]}
+
+
+@pytest.mark.parametrize("heading", ["Spelling 9/12", "Q1 (2019)", "Q1 (4.2)"])
+def test_not_every_number_in_a_heading_is_a_maximum(heading):
+    assert refusal(f"Name,{heading}\nIda,3\n").field == "max_score"
+
+
+def test_a_band_of_topics_over_the_questions_gives_their_skills():
+    assert values("Name,Area,,Time,\n,Q1,Q2,Q3,Q4\nIda,1,0,1,1\n", "skills") == ["Area", "Area", "Time", "Time"]
+
+
+def test_a_closing_row_called_max_has_the_maxima_unless_it_is_only_the_highest_marks():
+    text = "Name,Q1,Q2\nIda,1,1\nJo,0,1\nAverage,0.5,1\nMax,{}\n"
+    assert shares(text.format("2,4"))["Ida"] == [0.5, 0.25]
+    assert shares(text.format("1,1"))["Ida"] == [1, 1]
+
+
+def test_two_quizzes_one_under_the_other_are_refused():
+    assert "second row of maximum marks" in str(refusal("Name,Q1,Q2\nOut of,2,2\nIda,2,1\nOut of,5,5\nJo,5,1\n"))
+
+
+def test_true_and_false_are_answers():
+    assert "named Key" in str(refusal("Name,Q1,Q2\nIda,T,F\n"))
+    assert shares("Name,Q1,Q2\nKey,T,T\nIda,True,False\n") == {"Ida": [1, 0]}
+
+
+def test_a_sheet_of_ticks_keeps_the_question_that_nobody_got_right():
+    assert shares("Name,Q1,Q2\nIda,1,\nJo,1,\n", blanks_wrong=True) == {"Ida": [1, 0], "Jo": [1, 0]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Score,Out of\nIda,1,4\n",
+        "Name,Question,Points,Total Points\nIda,Q1,1,4\n",
+        "Name,Topic,Correct,Total\nIda,Area,1,4\n",
+        "Name,Question,Score (out of 4)\nIda,Q1,1\n",
+        "Name,Question,Marks Awarded,Marks Available\nIda,Q1,1,4\n",
+    ],
+)
+def test_one_mark_out_of_four_is_never_full_marks(text):
+    assert values(text, "score") == [0.25]
+
+
+def test_a_french_sheet_is_not_taken_for_moodle():
+    text = "Nr,Nom,Prénom,Classe,Groupe,Note/20,Ex 1 /10,Ex 2 /10\n1,Ash,Ida,3A,B,15,5,10\n2,Elm,Jo,3A,B,1,0,1\n"
+    assert shares(text + "3,Oak,Kit,3A,B,4,2,2\n") == {"Ash Ida": [0.5, 1], "Elm Jo": [0, 0.1], "Oak Kit": [0.2, 0.2]}

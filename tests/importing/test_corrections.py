@@ -168,3 +168,20 @@ def test_a_model_that_learnt_from_an_undone_file_says_so_until_it_is_replaced(te
     assert not any("since been undone" in teacher.get(teacher.url(page)) for page in pages)
     assert (Curriculum.objects.get().active_version is not None) == others
     assert_equals_replay()
+
+
+def test_a_dated_resit_does_not_overwrite_an_undated_sitting():
+    load(sheet(bo="00"), quiz="w")
+    load(table("Student,Date,Q1,Q2", "bo@example.com,2026-04-20,1,1"), quiz="w")
+    load(sheet(cy="00"), quiz="w", date="2026-03-01")
+    load(sheet(cy="11"), quiz="w", date="2026-03-20")
+    assert marks() == {"bo": "0011", "cy": "0011"}
+
+
+def test_a_quizs_name_in_other_capitals_is_that_quiz_and_a_log_of_it_is_not_doubled_by_its_sheet():
+    load(sheet(bo="00"), quiz="Week 1")
+    assert counts(load(sheet(bo="01"), quiz="week 1")) == (0, 1, 1)
+    load(table("Student,Quiz,Question,Correct", "cy@example.com,WEEK 1,1,1"))
+    with pytest.raises(api.Conflict, match="undo that upload first"):
+        load(sheet(cy="1"), quiz="Week 1")
+    assert set(tags()) == {"Week 1 | Q. 1", "Week 1 | Q. 2"}

@@ -150,3 +150,9 @@ def test_staged_files_go_when_discarded_expired_or_a_student_is_erased(teacher):
         teacher.upload(plain("ann,q,1"))
         remove()
         assert (StagedUpload.objects.count(), UploadPart.objects.count()) == (0, 0)
+
+
+def test_a_picture_is_refused_in_words(teacher):
+    page = teacher.upload(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)) * 9, "class.png")
+    assert "This is not a table" in page
+    assert "IHDR" not in page

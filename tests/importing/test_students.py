@@ -79,7 +79,7 @@ def test_the_page_offers_to_match(teacher):
 
 
 @pytest.mark.parametrize(
-    ("key", "again"), [("Ida@X.org", "IDA@x.ORG,"), ("Ida Ash", "IDA ASH,"), ("ida@x.org", "Ida Ash,Ida@x.org")]
+    ("key", "again"), [("Ida@X.org", "IDA@x.ORG,"), ("Ida Ash", "ASH IDA,"), ("ida@x.org", "Ida Ash,Ida@x.org")]
 )
 def test_an_erased_student_in_other_capitals_stays_erased(teacher, key, again):
     load(table("Student,Q1,Q2", f"{key},1,0", "Jo,1,1"), quiz="w")
@@ -159,3 +159,18 @@ def test_a_waiting_file_goes_when_a_student_of_another_section_is_erased(section
     teacher.upload(BY_SECTION)
     api.erase_student(course="b", student="jo")
     assert not StagedUpload.objects.exists()
+
+
+def test_a_namesake_in_another_section_is_another_child(sections):
+    enrol("student", "Sam")
+    load(table("Name,Class,Q1,Q2", "Sam,7B,0,0", "Ida,7A,1,1"), quiz="w", split=True)
+    assert (marks(), marks("b")) == ({"Ida": "11"}, {"Sam": "00"})
+
+
+def test_an_id_under_another_childs_name_stops_a_sheet():
+    load(table("Student No,Name,Q1,Q2", "14,Ida Ash,1,1"), quiz="w")
+    shifted = table("Student No,Name,Q1,Q2", "14,Jo Elm,0,0", "15,Ida Ash,1,0")
+    with pytest.raises(api.Conflict, match="has that id as “Ida Ash”"):
+        load(shifted, quiz="v")
+    load(shifted, quiz="v", mapping={"student": "Name"})
+    assert marks() == {"14": "1110", "Jo Elm": "00"}

@@ -79,10 +79,10 @@ def test_a_student_with_live_answers_or_an_account_stays(make_user):
     assert_equals_replay()
 
 
-def test_without_the_right_to_tag_an_undo_untags_nothing_that_remains():
-    load(plain("ann,old,1"))
+def test_without_the_right_to_tag_an_undo_untags_nothing_that_remains(teacher):
+    load(plain("ann,old,1"), "theirs", curriculum="maths")
     outcome = load(table(NAMED, "bo,,old,,a,1,", "bo,,new,New,b,1,"))
-    undoing.undo(Import.objects.get(pk=outcome.import_id), may_tag=False)
+    undoing.undo(Import.objects.get(pk=outcome.import_id), user=teacher.course.instructors.get())
     assert tags() == {"old": ["a"]}
 
 

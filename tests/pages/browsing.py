@@ -20,7 +20,6 @@ OURS = {"/kt/": "/kt/(?!api/|sign-)", "/admin/": "/admin/kt_plugin/"}
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 # Queries that reach the other branches of a page.
 VIEWS = {
-    "grid": ["?hide=1"],
     "flags": ["?show=confirmed"],
     "problems": ["?titles=1"],
     "parameters": ["?part=tan&feature=skill", "?part=bkfc", "?part=proficiency"],

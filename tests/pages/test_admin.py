@@ -89,3 +89,14 @@ def test_correcting_an_answer_keeps_its_milliseconds_so_the_next_upload_adds_not
     )
     assert Attempt.objects.values_list("hints", "timestamp").get() == (2, attempt.timestamp)
     assert load(file).stored == 0
+
+
+@pytest.mark.parametrize(
+    ("start", "edit", "mark"), [(0.5, {"correct": "on"}, 1), (1, {"score": 0.5}, 0.5), (0.5, {"score": 1}, 1)]
+)
+def test_editing_only_the_tick_or_only_the_score_changes_the_mark(live, admin_client, start, edit, mark):
+    attempt = api.record_attempt(course="c", student="s", problem="p", score=start)
+    form = {"student": attempt.student_id, "problem": attempt.problem_id, "score": attempt.score or ""}
+    form |= {"correct": "on"} if attempt.correct else {}
+    assert admin_client.post(f"/admin/kt_plugin/attempt/{attempt.pk}/change/", form | edit).status_code == 302
+    assert Attempt.objects.get().mark == mark

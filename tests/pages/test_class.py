@@ -93,7 +93,7 @@ def test_the_grid_sorts_searches_and_hides_names(teacher, room):
     assert names(teacher.downloads("grid/?csv&sort=help"))[0] == "Cat"
     found = teacher.downloads("grid/?csv&q=ann&skills=DIV")
     assert (names(found), list(found[0])[2:]) == (["Ann 9", "Ann 10"], ["divide"])
-    assert not re.search(r"Ann|Ben|Cat|Dev|students/\d", teacher.html("grid/?hide=1").partition("<table>")[2])
+    assert not re.search("Ann|Ben|Cat|Dev", teacher.html("grid/?hide=1").partition("<table>")[2])
 
 
 def test_one_more_answer_moves_the_grid(teacher):
@@ -136,7 +136,7 @@ def test_a_state_that_holds_a_deleted_skill_is_still_shown(teacher, room):
 def test_a_new_course_says_what_to_do_next(teacher):
     for route in routes("/kt/"):
         if route.parameters == ["course"]:
-            assert teacher.client.get(route.url(course=teacher.course.pk)).status_code in (200, 405), route
+            assert teacher.client.get(route.url(course=teacher.course.pk), follow=True).status_code == 200, route
     assert "Upload your first results" in teacher.reads()
     api.record_attempt(course="c", student="s", problem="Q. 1", correct=True)
     assert "1 problem has no skill" in teacher.reads()

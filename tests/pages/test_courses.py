@@ -1,6 +1,6 @@
 from django.contrib.auth.models import Permission
 
-from kt_plugin.models import Course
+from kt_plugin.models import Course, Curriculum, Skill, Student
 from kt_plugin.services.courses import create_course, ensure_course
 from tests.classes import answer, assert_equals_replay
 
@@ -56,5 +56,33 @@ def test_instructors_are_added_by_name_and_the_last_cannot_leave(teacher, make_u
     assert 'No account has the username "ms-le"' in teacher.posts("settings/instructors/add/", username="ms-le")
     assert "Add another instructor first" in teacher.posts("settings/instructors/remove/", user=teacher.user.pk)
     teacher.posts("settings/instructors/add/", username="ms-lee")
-    assert "No courses here" in teacher.posts("settings/instructors/remove/", user=teacher.user.pk)
+    assert "Tick the box" in teacher.posts("settings/instructors/remove/", user=teacher.user.pk)
+    assert "No courses here" in teacher.posts("settings/instructors/remove/", user=teacher.user.pk, sure="on")
     assert list(teacher.course.instructors.all()) == [colleague]
+
+
+def test_nobody_leaves_a_course_to_an_account_that_cannot_sign_in(teacher, make_user):
+    teacher.course.instructors.add(make_user("gone", is_active=False))
+    assert "Remove me" not in teacher.reads("settings/")
+    assert "nobody who can sign in" in teacher.posts("settings/instructors/remove/", user=teacher.user.pk, sure="on")
+    assert "switched off" in teacher.posts("settings/instructors/add/", username="gone")
+    assert teacher.course.instructors.count() == 2
+
+
+def test_only_a_course_with_no_answers_can_be_deleted(teacher):
+    empty = create_course("b", instructor=teacher.user)
+    Student.objects.create(course=empty, key="listed")
+    answer("1")
+    assert "Delete this course" not in teacher.reads("settings/")
+    assert "Archive this one instead" in teacher.posts("settings/delete/", sure="on")
+    assert "Tick the box" in teacher.posts(f"/kt/courses/{empty.pk}/settings/delete/")
+    assert "is deleted" in teacher.posts(f"/kt/courses/{empty.pk}/settings/delete/", sure="on")
+    assert [each.key for each in (*Course.objects.all(), *Curriculum.objects.all())] == ["c", "c"]
+
+
+def test_a_title_cannot_be_empty(teacher):
+    answer("1")
+    teacher.posts("settings/title/", title="Algebra")
+    for path in ("settings/title/", f"skills/{Skill.objects.get().pk}/rename/"):
+        assert "cannot be empty" in teacher.posts(path, title="  ")
+    assert teacher.course.title == "Algebra"

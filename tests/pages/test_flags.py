@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from kt_plugin import api
-from kt_plugin.models import Flag, Skill, Verdict
+from kt_plugin.models import Attempt, Flag, Skill, Verdict
 from tests.classes import answer
 
 WEEK = timedelta(weeks=1) // timedelta(minutes=1)
@@ -71,3 +71,62 @@ def test_rates_stand_beside_the_classs_and_leave_out_dismissed_flags(teacher, fl
     teacher.posts("flags/review/", flag=flags["Ann"].pk, decision="dismissed")
     assert "careless" not in teacher.reads(student)
     assert re.search(r"the class: 50% .* Ann .*? 0 of 1 \(0%\)", teacher.reads("students/"))
+
+
+def notes():
+    return dict(Verdict.objects.values_list("attempt__student__key", "note"))
+
+
+def test_a_note_is_saved_whichever_box_it_is_in_and_whichever_button_is_pressed(teacher, flags):
+    ann, ben, old = (flags[name].pk for name in ("Ann", "Ben", "Old"))
+    teacher.posts("flags/review/", flag=[ann, ben], decision="dismissed", **{f"note-{ann}": "Fire drill"})
+    teacher.posts("flags/review/", confirmed=old, flag=[ann], note="He said so")
+    assert notes() == {"Ann": "Fire drill", "Ben": "", "Old": "He said so"}
+    assert "1 note saved" in teacher.posts("flags/review/", save_note=ben, **{f"note-{ben}": "Late"})
+    assert notes()["Ben"] == "Late"
+
+
+def test_a_colleagues_review_is_left_alone_by_a_page_that_has_not_seen_it(teacher, flags):
+    ann, ben = flags["Ann"].pk, flags["Ben"].pk
+    teacher.posts("flags/review/", confirmed=ann, note="First")
+    said = teacher.posts("flags/review/", flag=[ann, ben], decision="dismissed")
+    assert "1 flag dismissed" in said
+    assert "were left alone" in said
+    seen = {f"version-{ann}": Verdict.objects.get(pk=ann).version}
+    teacher.posts("flags/review/", save_note=ann, **seen, **{f"note-{ann}": "Second"})
+    assert "left alone" in teacher.posts("flags/review/", save_note=ann, **seen, **{f"note-{ann}": "Third"})
+    assert "left alone" in teacher.posts("flags/review/", undo=ann, **seen)
+    assert (Verdict.objects.get(pk=ann).decision, notes()["Ann"]) == ("confirmed", "Second")
+
+
+def test_a_confirmed_flag_counts_after_the_model_drops_it_but_not_after_a_regrade(teacher, flags):
+    flag, student = flags["Ann"], f"students/{flags['Ann'].student_id}/"
+    teacher.posts("flags/review/", confirmed=flag.pk)
+
+    def told():
+        sheet = re.search(r"slips[^:]*: (\d).* by the teacher: (\d)", teacher.reads(f"{student}summary/?flags=1"))
+        chart = len(
+            re.findall(
+                r'class="kt-flagged" d="M[^"]',
+                teacher.html(student).partition("kt-tiles")[2].partition("Latest answers")[0],
+            )
+        )
+        return (
+            sheet and sheet.groups(),
+            chart,
+            teacher.downloads("students/?csv")[0]["flagged"],
+            teacher.downloads("skills/?csv&q=add")[0]["flagged"],
+        )
+
+    before = told()
+    Flag.objects.filter(pk=flag.pk).delete()
+    assert told() == before == (("1", "1"), 1, "1", "2")
+    Attempt.objects.filter(pk=flag.pk).update(correct=True)
+    assert told() == (None, 0, "0", "1")
+
+
+def test_a_students_flags_are_found_once_they_are_reviewed(teacher, flags):
+    flag = flags["Ann"]
+    teacher.posts("flags/review/", confirmed=flag.pk)
+    assert flag.reason in teacher.reads(f"flags/?period=all&student={flag.student_id}")
+    assert "Confirmed: 1" in teacher.reads(f"flags/?show=waiting&student={flag.student_id}")

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -76,3 +77,10 @@ def test_the_pages_and_rest_share_one_hourly_limit_which_no_cache_can_shorten(te
     assert TrainingRun.objects.count() == 2
     Curriculum.objects.update(requests_since=timezone.now() - timedelta(minutes=61))
     assert "Training was requested" in teacher.posts("health/retrain/")
+
+
+def test_the_last_run_says_that_its_model_was_rejected(teacher):
+    TrainingRun.objects.create(
+        curriculum=teacher.course.curriculum, status="done", outcome="rejected", reason="Too weak."
+    )
+    assert re.search(r"Last run New model rejected .{0,40} Too weak", teacher.reads("health/"))

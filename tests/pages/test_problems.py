@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from kt_plugin import api
@@ -25,7 +27,10 @@ def test_the_share_right_leaves_out_retries_and_other_courses(teacher, quiz):
     shares = [(row["problem"], row["share_right"]) for row in teacher.downloads("problems/?csv")]
     assert shares == [("Other", "0.0"), ("Q. 2", "0.2"), ("Q. 10", "0.8")]
     assert [row["problem"] for row in teacher.downloads("problems/?csv&sort=hardest")] == ["Q. 2", "Q. 10"]
-    assert "Add skill" not in teacher.reads("problems/")
+    assert re.findall(r'type="checkbox" name="problem" .*? aria-label="(.*?)"', teacher.html("problems/")) == [
+        "Other",
+        "Q. 10",
+    ]
 
 
 def test_problems_are_tagged_many_at_once_with_a_skill_made_on_the_spot(teacher, quiz):
@@ -69,3 +74,27 @@ def test_a_grid_too_large_to_import_again_is_refused_in_words_and_the_list_is_no
         in teacher.client.get(teacher.url("qmatrix/download/?wide"), follow=True).content.decode()
     )
     assert len(teacher.downloads("qmatrix/download/")) == 3
+
+
+def test_inactive_students_do_not_count(teacher, quiz):
+    before = teacher.downloads("problems/?csv&sort=hardest")
+    api.record_attempt(course="c", student="left", problem="Q. 2", correct=True)
+    teacher.course.students.filter(key="left").update(active=False)
+    assert teacher.downloads("problems/?csv&sort=hardest") == before
+
+
+def test_adding_no_skill_keeps_the_ticks(teacher, quiz):
+    pk = Problem.objects.get(key="Q. 2").pk
+    page = teacher.client.post(teacher.url("problems/tag/?q=Q"), {"problem": pk, "action": "add"}, follow=True).text
+    assert ("Choose a skill, or type" in page, re.findall(r'value="(\d+)" checked', page)) == (True, [str(pk)])
+
+
+def test_saving_titles_keeps_one_that_a_colleague_changed_meanwhile(teacher, quiz):
+    one, two = Problem.objects.order_by("pk").values_list("pk", flat=True)[:2]
+    Problem.objects.filter(pk=two).update(title="Theirs")
+    teacher.posts(
+        "problems/titles/",
+        problem=[one, two],
+        **{f"title-{one}": "Mine", f"was-{one}": "", f"title-{two}": "", f"was-{two}": ""},
+    )
+    assert list(Problem.objects.order_by("pk").values_list("title", flat=True)[:2]) == ["Mine", "Theirs"]

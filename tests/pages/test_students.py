@@ -114,3 +114,19 @@ def test_erasing_needs_confirming_and_stays_in_this_course(teacher, make_user):
     assert "erased" in teacher.posts(page, sure="on")
     assert [student.course.key for student in Student.objects.all()] == ["elsewhere"]
     assert Attempt.objects.count() == 1
+
+
+def test_a_search_of_everyone_finds_inactive_students_and_merged_keys(teacher):
+    for key in ("left", "old@example.com", "new"):
+        answer("1", student=key)
+    teacher.course.students.filter(key="left").update(active=False)
+    api.merge_students(course="c", duplicate="old@example.com", into="new")
+    assert "left Inactive" in teacher.reads("students/?q=lef")
+    assert [row["student"] for path in ("students/", "grid/") for row in teacher.downloads(f"{path}?csv&q=OLD@")] == [
+        "new"
+    ] * 2
+
+
+def test_a_chart_says_when_it_has_only_the_last_answers(teacher):
+    answer("10" * 15)
+    assert "The last 24 of 30 answers" in teacher.reads(f"students/{teacher.student('s').pk}/")

@@ -42,3 +42,8 @@ def test_the_table_of_routes_is_the_schemas(teacher):
     assert {
         f"/{path}": (set(methods.split(", ")), set(re.findall(r"\w+", names))) for path, methods, names in rows
     } == {path: listed(methods) for path, methods in teacher.get("schema/")["paths"].items()}
+
+
+def test_signed_out_the_reference_offers_a_way_to_sign_in(live, client):
+    assert 'href="/accounts/login/?next=/kt/api/v1/"' in client.get("/kt/api/v1/", HTTP_ACCEPT="text/html").text
+    assert client.get("/kt/api/v1/", HTTP_ACCEPT="application/json")["Content-Type"] == "application/json"

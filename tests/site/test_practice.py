@@ -90,3 +90,17 @@ def test_pages_are_served_under_a_strict_policy_that_they_keep(school, client, p
     assert page["Content-Security-Policy"].startswith("default-src 'self';")
     assert "unsafe" not in page["Content-Security-Policy"]
     assert not any(inline in page.text for inline in ("<script", "<style", "style="))
+
+
+def test_a_long_break_is_not_thinking_time(school, client):
+    asked = ask(client)
+    Answer.objects.update(shown_at=F("shown_at") - timedelta(hours=14))
+    assert "Right." in give(client, asked, "1/2").text
+    assert Attempt.objects.get().duration is None
+
+
+def test_an_answer_that_is_not_counted_says_why(school, client):
+    asked = ask(client)
+    give(client, asked, "3")
+    assert "Only your first answer" in give(client, asked, "1/2").text
+    assert "was not counted" in client.get(f"/practice/{asked.pk}/", follow=True).text

@@ -8,13 +8,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from kt_plugin import access
 from tutor_site.practice.forms import AnswerForm
 from tutor_site.practice.models import Answer, Section, Topic
 
-# A question that was left open for longer is asked afresh, so that a break does not count as thinking.
+# A question that was left open for longer is asked afresh, or else untimed: a break is not thinking.
 LONGEST_THINK = timedelta(minutes=15)
 STATUS_WORDS = {
     "too_early": "Just started",
@@ -40,16 +40,22 @@ def practise(request: Any) -> HttpResponse:
 
 
 @login_required
-@require_POST
 def answer(request: Any, pk: int) -> HttpResponse:
+    if request.method != "POST":
+        messages.info(request, "You had been signed out, so that answer was not counted. Please give it again.")
+        return redirect("practice")
     form = AnswerForm(request.POST)
     valid = form.is_valid()
     with transaction.atomic():
         asked = get_object_or_404(Answer.objects.select_for_update(), pk=pk, user=request.user)
-        # A form that is sent twice is marked once.
-        if valid and asked.correct is None:
+        if asked.correct is not None:
+            result = "right" if asked.correct else f"wrong: the answer is {asked.question.solution}"
+            messages.info(request, f"Only your first answer to “{asked.question}” counts. It was {result}.")
+            return redirect("practice")
+        if valid:
             asked.answered_at = timezone.now()
-            asked.took = asked.answered_at - asked.shown_at
+            took = asked.answered_at - asked.shown_at
+            asked.took = took if took <= LONGEST_THINK else None
             asked.correct = form.solves(asked.question)
             asked.save()
             if asked.correct:

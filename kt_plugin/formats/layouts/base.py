@@ -1,7 +1,7 @@
 """What the layouts share."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -85,6 +85,11 @@ class Layout:
     @classmethod
     def fits(cls, header: Header, options: ReadOptions) -> bool:
         raise NotImplementedError
+
+    @classmethod
+    def fits_rows(cls, header: Header, top: Sequence[Header]) -> bool:
+        """For a header that is not enough to go by."""
+        return True
 
     def read(self, rows: Rows) -> Answers:
         raise NotImplementedError

@@ -86,7 +86,7 @@ class Canvas(Quiz):
 
     def quiz_names(self, rows: Rows) -> Column:
         """Canvas numbers questions across the whole site, so unnamed quizzes cannot merge."""
-        return Column.blank(len(rows), cells.read(self.options.quiz or "") or "Canvas")
+        return Column.blank(len(rows), self.options.quiz_named() or "Canvas")
 
     def sitting_keys(self, rows: Rows, student: Column) -> Column:
         """The attempt column is only in some reports, so it cannot be part of the key."""

@@ -4,11 +4,12 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
-from kt_plugin.formats import cells, numbers
-from kt_plugin.formats.headers import plain
+from kt_plugin.formats import cells, numbers, people
+from kt_plugin.formats.headers import Header, plain
 from kt_plugin.formats.keys import is_question_number, question_key
 
 _NUMBER = r"(\d{1,6}(?:[.,]\d{1,6})?)"
@@ -72,17 +73,46 @@ def read_headings(names: Mapping[int, str]) -> dict[int, Heading]:
     return headings
 
 
+def join_header_lines(header: Header, top: Sequence[Header]) -> tuple[Header, int, dict[int, str]] | None:
+    """Where merged headings have a line of parts or questions under them: one header, that line, and any skills."""
+    below = next((row for row in top if row.line > header.line and row.filled), None)
+    if not below or len(below) < 2 or (below.names[0] and not people.are_named(below, {})):
+        return None
+    uppers, lowers = zip(*zip_longest(header.names, below.names, fillvalue=""), strict=True)
+    merged = [lower for upper, lower in zip(uppers[1:], lowers[1:], strict=True) if lower and not upper]
+    # A line of numbers has maxima or marks.
+    if not merged or any(re.fullmatch(r"[\W\d]+", lower) for lower in merged):
+        return None
+    names, skills, above = [], {}, ""
+    for at, (upper, lower) in enumerate(zip(uppers, lowers, strict=True)):
+        above = upper or above
+        if not lower or people.are_named(Header([lower], 0), {}):
+            names.append(lower or upper)
+        elif is_numbered(_split_maximum(lower)[0]) and not is_numbered(above):
+            names.append(lower)
+            skills[at] = above
+        else:
+            names.append(f"{above} {lower}".strip())
+    # Each skill may count its questions from 1.
+    if len({names[at] for at in skills}) < len(skills):
+        names = [f"{skills[at]} {name}" if at in skills else name for at, name in enumerate(names)]
+    return Header(names, header.line, header.last_line), below.line, skills
+
+
 def is_numbered(text: str) -> bool:
     return is_question_number(text) or bool(_WORD_AND_NUMBER.fullmatch(text))
 
 
 def _split_maximum(text: str) -> tuple[str, float]:
     for pattern in _WITH_MAXIMUM:
-        if found := pattern.fullmatch(text):
+        # In "Q1 (2019)" and "Q1 (4.2)", the brackets say where the question is from.
+        if (found := pattern.fullmatch(text)) and not re.search(r"\((\d{4,}|\d+\.(?!0+\)|50?\))\d+)\)$", text):
             return found[1], numbers.number(found[2])
-    # In "What is 8 / 2", the 2 is no maximum.
-    if (found := _OVER_MAXIMUM.fullmatch(text)) and (is_numbered(found[1]) or not found[1][-1].isdigit()):
-        return found[1], numbers.number(found[2])
+    # Neither "What is 8 / 2" nor "Spelling 9/12" has a maximum.
+    if found := _OVER_MAXIMUM.fullmatch(text):
+        is_set_apart = is_numbered(found[1]) and text[len(found[1])] == " "
+        if is_set_apart or is_question_number(found[1]) or not found[1][-1].isdigit():
+            return found[1], numbers.number(found[2])
     return text, math.nan
 
 

@@ -1,7 +1,6 @@
 """A teacher's own sheet: a row for each student, and a column of marks for each question."""
 
 import re
-from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -12,10 +11,11 @@ from kt_plugin.formats.batches import Column, Table, combine
 from kt_plugin.formats.headers import Header, Names, listed, plain, quoted
 from kt_plugin.formats.keys import compose, question_key
 from kt_plugin.formats.layouts import own
-from kt_plugin.formats.layouts.base import MOST_CREDIT, checked_skills, join_skills, shares, skills_fault
-from kt_plugin.formats.layouts.headings import Heading, read_headings
-from kt_plugin.formats.layouts.quizzes import Gap, Marks, Question, Quiz, Sittings, gaps_where, grid
-from kt_plugin.formats.layouts.sheet_columns import NO_MARKS, choose_questions
+from kt_plugin.formats.layouts.base import checked_skills, join_skills, skills_fault
+from kt_plugin.formats.layouts.headings import Heading, join_header_lines, read_headings
+from kt_plugin.formats.layouts.quizzes import Gap, Marks, Question, Quiz, Sittings, grid
+from kt_plugin.formats.layouts.sheet_columns import NO_MARKS, choose_questions, students_by_content
+from kt_plugin.formats.layouts.sheet_marks import read_marks
 from kt_plugin.formats.layouts.sheet_rows import Legend, take_legend
 from kt_plugin.formats.options import ReadOptions
 from kt_plugin.formats.rows import Rows
@@ -35,21 +35,18 @@ class MarkSheet(Quiz):
     EMPTY = Gap.BLANK
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
+        self._second_line, bands = 0, dict[int, str]()
+        if joined := join_header_lines(table.header, table.top):
+            table.header, self._second_line, bands = joined
         super().__init__(table, options)
-        header = table.header
-        self._chosen = {header.require(name) for name in options.questions}
+        self._chosen = {table.header.require(name) for name in options.questions}
         self.at = {role: at for role, at in self.at.items() if at not in self._chosen}
-        self._headings = {at: each for at, each in self._read_headings(header).items() if at not in self.at.values()}
-        for at in self._chosen - self._headings.keys():
-            self._headings[at] = Heading(question_key(header.names[at] or f"Column {at + 1}"), "", np.nan, False)
-        if self.at.keys().isdisjoint(_WHO) and (found := self._column_before_questions()) is not None:
-            self.at["student"] = found
-            self._headings.pop(found, None)
-        self._legend = Legend({}, {}, {})
+        self._headings: dict[int, Heading] = {}
+        self._legend = Legend({}, bands, {})
 
     @classmethod
     def _read_headings(cls, header: Header) -> dict[int, Heading]:
-        known = {plain(name) for names in cls.NAMES.values() for name in names}
+        known = {plain(name) for role, names in cls.NAMES.items() for name in names if role != "quiz"}
         return read_headings({at: name for at, name in enumerate(header.names) if plain(name) not in known})
 
     @classmethod
@@ -59,45 +56,60 @@ class MarkSheet(Quiz):
         headings = cls._read_headings(header)
         if people.are_named(header, options.mapping):
             likely = (each.maximum > 0 or not (each.is_summary or each.may_be_of_student) for each in headings.values())
-            return bool(options.questions) or any(likely)
+            has_total = header.has(*own.MAXIMA) and any(each.is_summary for each in headings.values())
+            return bool(options.questions) or has_total or any(likely)
         # In any language there may be Q1 and Q2, or 1, 2 and 3, which a row of marks does not have.
         numbered = {at: each.key for at, each in headings.items() if each.numbered}
         in_words = {key for at, key in numbered.items() if re.match(r"\D", header.names[at])}
         in_order = list(numbered.values()) == [f"Q. {number + 1}" for number in range(len(numbered))]
         return len(in_words) > 1 or (in_order and len(numbered) > 2 and 0 not in numbered)
 
-    def _column_before_questions(self) -> int | None:
-        """It has the students, whatever it is called."""
-        start = min((at for at, each in self._headings.items() if each.numbered or at in self._chosen), default=0)
-        others = {*self.at.values(), *(at for at, each in self._headings.items() if each.may_be_of_student)}
-        return next((at for at in range(start) if at not in others), None)
-
     def usual_people(self, header: Header) -> Names:
         return people.names_in(header) if people.is_canvas(header) else {}
 
     def choose_rows(self, rows: Rows) -> None:
+        rows.leave_out(rows.lines == self._second_line, "a second line of headings")
+        self._find_columns(rows)
         if not self._headings:
             raise InvalidInput(NO_MARKS, "mapping")
         if who := sorted({self.at[role] for role in _WHO if role in self.at}):
             above = [row for row in self.table.top if row.line < rows.header.line]
-            self._legend = take_legend(rows, above, sorted(self._headings), who)
+            legend = take_legend(rows, above, sorted(self._headings), who)
+            self._legend = legend._replace(skills=legend.skills or self._legend.skills)
             self._prefer_names_to_row_numbers(rows)
             asked = (at for at, each in self._headings.items() if not (each.is_summary or each.may_be_of_student))
             is_empty = grid(rows.text(at).among("") for at in (*who, *asked)).all(axis=1)
             rows.leave_out(is_empty, "no student and no marks")
         people.leave_out_canvas_rows(rows, self.at)
 
+    def _find_columns(self, rows: Rows) -> None:
+        header = rows.header
+        # A column called Exam may name the quiz, or hold the marks for one.
+        if "quiz" in self.at and "quiz" not in self.options.mapping and plain(header.names[self.at["quiz"]]) != "week":
+            texts = rows.text(self.at["quiz"])
+            if 2 * (~np.isnan(rows.try_parse(self.at["quiz"], numbers.points))).sum() > texts.where(bool).sum():
+                del self.at["quiz"]
+        headings = {at: each for at, each in self._read_headings(header).items() if at not in self.at.values()}
+        if people.is_canvas(header):  # The number after an assignment's name is its id.
+            headings = {at: each._replace(maximum=np.nan) for at, each in headings.items()}
+        for at in self._chosen - headings.keys():
+            headings[at] = Heading(question_key(header.names[at] or f"Column {at + 1}"), "", np.nan, False)
+        if self.at.keys().isdisjoint(_WHO):
+            start = min((at for at, each in headings.items() if each.numbered or at in self._chosen), default=0)
+            self.at |= students_by_content(rows, [at for at in range(start) if at not in self.at.values()])
+        self._headings = {at: each for at, each in headings.items() if at not in self.at.values()}
+
     def _prefer_names_to_row_numbers(self, rows: Rows) -> None:
         """Next week the sheet may be sorted, and its numbers would then be other children's."""
         if "student" in self.at and len(self.at.keys() & _WHO) > 1 and "student" not in self.options.mapping:
             ids = rows.text(self.at["student"])[rows.kept].texts().tolist()
-            if plain(rows.header.names[self.at["student"]]) == "id" and ids == [str(n + 1) for n in range(len(ids))]:
+            if ids == [str(n + 1) for n in range(len(ids))]:
                 del self.at["student"]
 
     def students(self, rows: Rows) -> people.People:
         if self.at.keys() & _WHO:
             return super().students(rows)
-        if self.at:
+        if self.at or not any(at == 0 and each.numbered for at, each in self._headings.items()):
             raise InvalidInput("No column seems to name the students. Say which does (--map student=login).", "mapping")
         rows.report.note("The file does not name its students, so each is known by the quiz and their row.")
         numbers = Column.of(map(str, np.cumsum(rows.kept).tolist()))
@@ -111,32 +123,18 @@ class MarkSheet(Quiz):
         self._refuse_repeated_students(rows, sittings)
         self.row_skills(rows)
         asked = choose_questions(rows, self._headings, self._legend, self._chosen)
-        unread = (name for at, name in enumerate(rows.header.names) if at not in (*asked, *self.at.values()))
-        if names := listed(unread):
+        # A sheet of totals may have what each is out of beside it.
+        out_of = rows.header.find(*own.MAXIMA) if self._headings[asked[0]].is_summary else None
+        unread = (at for at in range(len(rows.header)) if at not in (*asked, *self.at.values(), out_of))
+        named = (
+            rows.header.names[at] or (f"#{at + 1}" if rows.text(at).where(bool)[rows.kept].any() else "")
+            for at in unread
+        )
+        if names := listed(named):
             rows.report.note(f"Columns not read: {names}.")
-        texts = [rows.text(at) for at in asked]
-        has_ticks = any(text in numbers.TICKS for column in texts for text in column.values)
-        earned, stated = map(grid, zip(*(self._column(rows, at, has_ticks) for at in asked), strict=True))
-        possible = np.where(
-            np.isnan(stated), self._maxima(rows, asked, np.where(np.isnan(stated), earned, np.nan)), stated
-        )
-        self._refuse_impossible(rows, asked, earned, possible)
-
-        empty = grid(column.among("") for column in texts)
-        absent = grid(column.where(self._absence(at)) for at, column in zip(asked, texts, strict=True))
-        # One "absent" stands for the student's whole row.
-        absent |= (absent.any(axis=1) & (absent | empty).all(axis=1))[:, None]
-        absent |= np.isnan(earned).all(axis=1)[:, None] & ~empty
-        gaps = gaps_where(
-            (empty.all(axis=1, keepdims=True), Gap.SILENT),
-            (absent, Gap.ABSENT),
-            (possible <= 0, Gap.WORTHLESS),
-            (empty[rows.kept].all(axis=0), Gap.NOT_ASKED),
-            (empty, self.EMPTY),
-        )
-        found = shares(earned, possible, rows.kept, rows.report)
-        self._refuse_only_ticks(found[rows.kept], (empty & (gaps == Gap.BLANK))[rows.kept])
-        return Marks([self._question(rows, at) for at in asked], found, gaps)
+        maxima = {at: self._legend.maxima.get(at, self._headings[at].maximum) for at in asked}
+        found = read_marks(rows, maxima, self._legend.key, self.options, rows.parse(out_of, numbers.number), self.EMPTY)
+        return Marks([self._question(rows, at) for at in asked], *found)
 
     def _question(self, rows: Rows, at: int) -> Question:
         skills = join_skills([cells.read(self._legend.skills.get(at, ""))])
@@ -163,69 +161,3 @@ class MarkSheet(Quiz):
             raise rows.refusal(again.argmax(), at, f"{explain(again.argmax())}. {advice}", "mapping")
         advice = "Give two students different names or ids, and two sittings different dates"
         rows.reject(again, at, lambda row: f"{explain(row)}. {advice}")
-
-    def _absence(self, at: int) -> Callable[[str], bool]:
-        """Among marks, A is a register's sign for absent."""
-        if at in self._legend.key:
-            return numbers.is_absent
-        return lambda text: numbers.is_absent(text) or text.casefold() in ("a", "n/a", "na")
-
-    def _column(self, rows: Rows, at: int, has_ticks: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The points earned, and what they are out of where the cell says so."""
-        is_absent, key = self._absence(at), self._legend.key.get(at)
-
-        def as_mark(text: str) -> str:
-            if is_absent(text) or text in ("", "-"):
-                return ""
-            if key is not None:
-                return "right" if _as_answer(text) == _as_answer(key) else "wrong"
-            return "wrong" if has_ticks and text.casefold() == "x" else text
-
-        earned = rows.parse(at, lambda text: numbers.points(as_mark(text)))
-        return earned, rows.try_parse(at, lambda text: numbers.out_of(as_mark(text)))
-
-    def _maxima(self, rows: Rows, asked: list[int], plain_marks: np.ndarray) -> np.ndarray:
-        """From a row of their own, the header or the user. Marks that are all from 0 to 1 need none."""
-        maxima = np.array([self._legend.maxima.get(at, self._headings[at].maximum) for at in asked])
-        highest = np.nan_to_num(plain_marks[rows.kept], nan=-np.inf).max(axis=0, initial=-np.inf)
-        unknown = np.isnan(maxima) & (highest > -np.inf)
-        given, names = self.options.maxima(), listed(rows.header.names[at] for at in np.array(asked)[unknown])
-        if len(given) == len(asked):
-            return np.where(np.isnan(maxima), given, maxima)
-        if len(given) in (1, unknown.sum()):
-            maxima[unknown] = given
-        elif (highest[unknown] > 1).any() or (given and unknown.any()):
-            raise InvalidInput(
-                f"The file does not say what {names} are out of. Their highest marks are "
-                f"{', '.join(f'{each:g}' for each in highest[unknown][:40])}. Give one maximum for all, or one for "
-                "each in that order (--max-score 2,2,5), or add a row named Out of.",
-                "max_score",
-            )
-        return np.nan_to_num(maxima, nan=1)
-
-    @staticmethod
-    def _refuse_impossible(rows: Rows, asked: list[int], earned: np.ndarray, possible: np.ndarray) -> None:
-        above, known = (earned > possible + 1e-6) & (possible > 0), ~np.isnan(earned)
-        for column, at in enumerate(asked):
-
-            def explain(row: int, column: int = column) -> str:
-                return f"{earned[row, column]:g} is not a mark out of {possible[row, column]:g}"
-
-            if above[rows.kept, column].sum() > max(2, known[rows.kept, column].sum() / 2):
-                row = int((above[:, column] & rows.kept).argmax())
-                raise rows.refusal(row, at, f"{explain(row)}, nor are most others. Correct the maximum", "max_score")
-            limit = MOST_CREDIT * possible[:, column]
-            rows.reject((np.abs(earned[:, column]) > limit) & (limit > 0), at, explain)
-
-    def _refuse_only_ticks(self, found: np.ndarray, empty: np.ndarray) -> None:
-        if empty.sum() > 2 and not (found < 1).any() and not self.options.blanks_wrong:
-            raise InvalidInput(
-                f"Every mark is full marks, and {empty.sum():,} cells are empty. If those are the wrong answers, "
-                "count blanks as wrong (--blanks-wrong). If they were not answered, put - in them.",
-                "blanks_wrong",
-            )
-
-
-def _as_answer(text: str) -> str | float:
-    text = "".join(text.casefold().split())
-    return float(text.replace(",", ".")) if re.fullmatch(r"[+-]?\d{1,15}([.,]\d{1,15})?", text) else text

@@ -1,6 +1,7 @@
 """Moodle's quiz grades report. In any language it has people, state, three times, the grade and then the questions."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,6 @@ from kt_plugin.formats.options import ReadOptions
 from kt_plugin.formats.rows import Rows
 
 _MAXIMUM = r"(\d{1,9}(?:[.,\u066b](\d{1,9}))?)"
-_ENGLISH = rf"Q\. (.{{1,40}}?) /{_MAXIMUM}"
 _RETYPED = rf"Q\.? ?(.{{1,40}}?) ?/ ?{_MAXIMUM}"
 _TRANSLATED = rf"(\D{{0,20}}\S.{{0,40}}?) /{_MAXIMUM}"
 _GRADE = rf"\D{{0,40}}[^\d\s]/{_MAXIMUM}"
@@ -77,8 +77,16 @@ class Moodle(Quiz):
         has_times = cls.has(header, options, "start", "timestamp")
         if not (has_times and header.has("Started", "Started on")) and _translated_questions(header):
             return False
-        is_theirs = header.matching(_RETYPED if has_times or options.format else _ENGLISH)
+        is_theirs = (has_times or options.format == cls.FORMAT) and header.matching(_RETYPED)
         return cls.has(header, options, "student", "last_name") and bool(is_theirs)
+
+    @classmethod
+    def fits_rows(cls, header: Header, top: Sequence[Header]) -> bool:
+        """Known only by the places of its columns, it must have times in the one for the start."""
+        if not (grade := _grade(header)) or header.has("Started", "Started on") or not _translated_questions(header):
+            return True
+        starts = (row.names[grade.at - 3] for row in top if row.line > header.line and len(row) > grade.at)
+        return any(re.search(r"\d[:.]\d\d", start) for start in starts)
 
     def locate(self, header: Header) -> dict[str, int]:
         if not (self._translated and (grade := _grade(header))):
@@ -119,7 +127,11 @@ class Moodle(Quiz):
         words = [at for at in list(cells)[:2] if at not in emails and not re.search(r"\d", "".join(cells[at]))]
         found = dict(zip(("last_name", "first_name"), words, strict=False))
         names = {*zip(*(cells[at] for at in words), strict=True)}
-        ids = [at for at, texts in cells.items() if at not in words and all(texts) and len({*texts}) >= len(names)]
+        ids = [
+            at
+            for at, texts in cells.items()
+            if at not in words and all(texts) and " " not in "".join(texts) and len({*texts}) >= len(names)
+        ]
         if not (words or emails or ids or "student" in self.at):
             raise InvalidInput("No column seems to name the students. Say which does (--map student=login).", "mapping")
         return found | ({"student": (emails + ids)[0]} if emails or ids else {})

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from kt_plugin.errors import InvalidInput
-from kt_plugin.formats import cells, numbers, people
+from kt_plugin.formats import numbers, people
 from kt_plugin.formats.batches import Column, Table, combine
 from kt_plugin.formats.durations import DURATION_NAMES
 from kt_plugin.formats.headers import Header, listed, plain, quoted
 from kt_plugin.formats.keys import compose, is_question_number, question_key
 from kt_plugin.formats.layouts.base import ABSENT, MOST_CREDIT, Answers, Layout, checked_skills, shares
+from kt_plugin.formats.layouts.headings import read_headings
 from kt_plugin.formats.options import COLUMNS, ReadOptions
 from kt_plugin.formats.report import Report
 from kt_plugin.formats.rows import Rows, shortened_title
@@ -57,29 +58,45 @@ class OwnColumns(Layout):
         "timestamp": TIMES,
         "duration": DURATION_NAMES,
     }
-    _MARKS = ("mark", "marks", "points", "points earned", "result", "right")
+    _MARKS = (
+        "mark",
+        "marks",
+        "points",
+        "points earned",
+        "points awarded",
+        "marks awarded",
+        "marks earned",
+        "result",
+        "right",
+    )
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
         super().__init__(table, options)
         if len(options.maxima()) > 1:
             raise InvalidInput("For a log, give one maximum, or add a max_score column.", "max_score")
         self._marks_at = self.at.get("score", self.at.get("correct"))
-        self._quiz = cells.read(options.quiz or "")
+        self._maxima = options.maxima() or [*_marks_with_maximum(table.header).values()][:1]
         self._marks = self._above_one = 0
         self._first_above: InvalidInput | None = None
 
     def locate(self, header: Header) -> dict[str, int]:
         names = dict(self.NAMES)
         if not self.has(header, self.options, "correct", "score"):
-            names["score"] = self._MARKS
+            names["score"] = (*self._MARKS, *_marks_with_maximum(header))
         if not header.has("problem", "problem id"):
             names["quiz"] = (*QUIZ, *TEACHERS_QUIZ)
+            names["max_score"] = (
+                *MAXIMA,
+                "total points",
+                "total marks",
+                *([] if self.has(header, self.options, "problem") else ["total"]),
+            )
         return header.locate(names, self.options.mapping)
 
     @classmethod
     def fits(cls, header: Header, options: ReadOptions) -> bool:
         has_marks = cls.has(header, options, "correct", "score") or (
-            "score" not in options.mapping and header.has(*cls._MARKS)
+            "score" not in options.mapping and header.has(*cls._MARKS, *_marks_with_maximum(header))
         )
         if not (has_marks and cls.has(header, options, "student", "student_name", "last_name")):
             return False
@@ -96,7 +113,7 @@ class OwnColumns(Layout):
             rows.report.note(f"Columns not read: {unread}.")
         problem, title = rows.keys(at("problem")), rows.titles(at("problem_title"))
         skills = checked_skills(rows, rows.names(at("skills")), at("skills"))
-        quiz = rows.keys(at("quiz")).map(lambda name: name or self._quiz)
+        quiz = rows.keys(at("quiz")).map(self.options.quiz_named)
         of_nothing = problem.among("") & skills.among("") & (quiz.among("") | ("problem" in self.at))
         if of_nothing.any():
             who = rows.text(at("student", at("student_name")))
@@ -140,8 +157,8 @@ class OwnColumns(Layout):
         earned, stated = rows.parse(marks_at, numbers.points), rows.try_parse(marks_at, numbers.out_of)
         possible = np.where(np.isnan(stated), rows.parse(at("max_score"), numbers.number), stated)
         unstated = np.isnan(possible) & ~np.isnan(earned)
-        if maxima := self.options.maxima():
-            possible[unstated] = maxima[0]
+        if self._maxima:
+            possible[unstated] = self._maxima[0]
         elif "max_score" in self.at:
             rows.reject(unstated, at("max_score"), "it is empty")
         else:
@@ -182,3 +199,11 @@ class OwnColumns(Layout):
         problems = columns["problem"].categories
         self.findings.numbered = "event_id" not in self.at and 0 < len(problems) < 100
         self.findings.numbered &= all(map(is_question_number, problems[:100]))
+
+
+def _marks_with_maximum(header: Header) -> dict[str, float]:
+    """Columns such as "Score /10"."""
+    names = {at: name for at, name in enumerate(header.names) if plain(name).startswith(("score", "mark", "points"))}
+    return {
+        names[at]: each.maximum for at, each in read_headings(names).items() if each.is_summary and each.maximum > 0
+    }

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from kt_plugin.formats import cells, people
+from kt_plugin.formats import people
 from kt_plugin.formats.batches import Column, Table, combine
 from kt_plugin.formats.headers import Header, Names, listed, quoted
 from kt_plugin.formats.keys import UNDATED_SITTING, compose, name_words, one_spelling
@@ -93,18 +93,19 @@ class Quiz(Layout):
         raise NotImplementedError
 
     def quiz_names(self, rows: Rows) -> Column:
-        named = rows.keys(self.at.get("quiz"))
-        chosen = cells.read(self.options.quiz or "")
+        named, chosen = rows.keys(self.at.get("quiz")).map(self.options.quiz_named), self.options.quiz_named()
         if len({*named[rows.kept].texts()}) == 1 and chosen:
             return Column.blank(len(rows), chosen)
         self.findings.needs_quiz = not chosen and not named.where(bool)[rows.kept].any()
-        return named.map(lambda name: name or chosen or name_in_file_name(self.table.name))
+        return named.map(lambda name: name or chosen or self.options.quiz_named(name_in_file_name(self.table.name)))
 
     def students(self, rows: Rows) -> People:
         return people.read(rows, self.at)
 
     def sitting_keys(self, rows: Rows, student: Column) -> Column:
         written = self.times.as_written(rows, self.at.get("timestamp"))[0]
+        if day := self.options.day():
+            written[np.isnat(written)] = day
         return time_text(written, "s").map(lambda text: UNDATED_SITTING if text == "NaT" else text)
 
     def read(self, rows: Rows) -> Answers:
@@ -122,7 +123,7 @@ class Quiz(Layout):
         for row in np.flatnonzero(rows.kept & students.name.where(bool)):
             key, name = students.key.text(row), students.name.text(row)
             names.setdefault(key, {}).setdefault(name_words(name), name)
-            if len(names[key]) > 1:
+            if not all(words <= max(names[key], key=len) for words in names[key]):
                 theirs = dict.fromkeys(students.name[rows.kept & students.key.among(key)].texts())
                 message = (
                     f"{quoted(key)} is given to {listed(theirs)}. If they are different people, take the students "

@@ -56,7 +56,7 @@ class Recognition:
 
     def _first_fit(self, layouts: list[type[Layout]], rows: Sequence[Header]) -> Header | None:
         for row, layout in product(rows, layouts):
-            if row.filled > 1 and layout.fits(row, self._options):
+            if row.filled > 1 and layout.fits(row, self._options) and layout.fits_rows(row, rows):
                 self.layout = layout
                 return row
         return None
@@ -97,7 +97,8 @@ def _near_miss(header: Header) -> str | None:
         )
     if header.has("n correct") and not header.has("id"):
         return "This Canvas report is anonymous, so its answers belong to no student."
-    if [name.casefold() for name in header.names[:3]] == ["timestamp", "email address", "score"]:
+    start = [name.casefold() for name in header.names[:3]]
+    if start[:2] == ["timestamp", "score"] or start == ["timestamp", "email address", "score"]:
         return (
             "This is the spreadsheet of a Google Form, which has no mark for each question. In the form's Responses "
             "tab, choose Download responses (.csv)."

@@ -1,6 +1,7 @@
-"""Which columns of a mark sheet hold a question's marks."""
+"""Which columns of a mark sheet hold a question's marks, and which name the students."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -31,15 +32,30 @@ def choose_questions(rows: Rows, headings: Mapping[int, Heading], legend: Legend
     # What comes before the first question or after the last is about the student.
     ends = sure if stated & sure or len(sure) >= max(2, len(likely) / 2) else likely
     found = {at for at in found if ends and min(ends) <= at <= max(ends)}
-    found -= _subtotals({at: marks[at] for at in sorted(found)}, numbered)
+    for reverse in (False, True):
+        found -= _subtotals({at: marks[at] for at in sorted(found, reverse=reverse)}, numbered)
     # A sheet of totals alone has one question, which is the whole quiz.
-    if not (asked := sorted(found | chosen) or sorted(summaries & stated)[:1]):
+    if not (asked := sorted(found | chosen) or sorted(summaries & stated or summaries & of_marks)[:1]):
         raise InvalidInput(NO_MARKS, "mapping")
     for at in asked:
-        if at not in legend.key and filled[at] > 1 and np.isnan(marks[at]).all():
+        is_true_or_false = rows.words(at)[rows.kept].among("t", "f").any()
+        if at not in legend.key and (is_true_or_false or (filled[at] > 1 and np.isnan(marks[at]).all())):
             message = f"Column {quoted(rows.header.names[at])} holds answers, and not marks."
             raise InvalidInput(f"{message} Add a row named Key with the right answers, or leave it out (--ignore).")
     return asked
+
+
+def students_by_content(rows: Rows, columns: Sequence[int]) -> dict[str, int]:
+    """Which of these columns say who a row is about, whatever they are called. A row's number is the last resort."""
+    cells = {at: [text for text in rows.text(at)[rows.kept].texts() if text] for at in columns}
+    varied = [at for at, texts in cells.items() if 2 * len({*texts}) > len(texts)]
+    if emails := [at for at in varied if 2 * sum("@" in text for text in cells[at]) > len(cells[at])]:
+        return {"student": emails[0]}
+    words = [at for at in varied if not re.search(r"\d", "".join(cells[at])) and max(map(len, cells[at])) > 1]
+    if len(words) > 1:
+        return {"first_name": words[0], "last_name": words[1]}
+    ids = sorted(varied, key=lambda at: (cells[at][:2] == ["1", "2"], -len({*cells[at]})))
+    return {"student": (words or ids)[0]} if varied else {}
 
 
 def _is_a_gap(text: str) -> bool:

@@ -9,13 +9,18 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonRespons
 from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
 from kt_plugin import access
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, StagedUpload, UploadStatus
 from kt_plugin.pages.listing import BYTE_ORDER_MARK
-from kt_plugin.pages.serving import course_page, redirect_to, render
+from kt_plugin.pages.serving import (
+    can_hide_names,
+    course_page,
+    form_of,
+    redirect_to,
+    render,
+)
 from kt_plugin.pages.uploads import wording
 from kt_plugin.pages.uploads.columns import CHOICES, ColumnsForm
 from kt_plugin.pages.uploads.forms import ChoicesForm, FileForm, choices_named_in, without_flags
@@ -51,6 +56,7 @@ def choose_file(request: HttpRequest, course: Course, kind: str) -> HttpResponse
 
 
 @course_page
+@can_hide_names
 def download_qmatrix(request: HttpRequest, course: Course) -> HttpResponseBase:
     try:
         text = chain([BYTE_ORDER_MARK], qmatrix_text(course, wide="wide" in request.GET))
@@ -126,13 +132,14 @@ def _progress(upload: StagedUpload) -> dict[str, Any]:
 
 
 @course_page
+@can_hide_names
 def progress(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     upload = own_uploads(request, course).filter(pk=pk).defer("result").first()
     return JsonResponse(_progress(upload) if upload else {"finished": True})
 
 
 @course_page
-@require_POST
+@form_of("preview", of_record=True)
 def run_again(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     upload = get_object_or_404(own_uploads(request, course), pk=pk)
     if upload.status in UNDER_WAY and staging.is_silent(upload):
@@ -141,7 +148,7 @@ def run_again(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
 
 
 @course_page
-@require_POST
+@form_of("preview", of_record=True)
 def discard(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     upload = get_object_or_404(own_uploads(request, course), pk=pk)
     if not upload.dry_run and upload.status != UploadStatus.REFUSED:

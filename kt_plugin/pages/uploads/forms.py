@@ -163,7 +163,7 @@ class ChoicesForm(forms.Form):
             given["quiz"] = quiz.removeprefix(EXISTING_QUIZ)
         elif not name:
             self.add_error("quiz_name", gettext("Give the new quiz a name."))
-        elif name in self.quizzes:
+        elif name.casefold() in map(str.casefold, self.quizzes):
             self.add_error("quiz_name", gettext("A quiz has that name already. Choose it above, or give another name."))
         else:
             given["quiz"] = name

@@ -5,17 +5,22 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from django.views.decorators.http import require_POST
 
 from kt_plugin import access
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Import, ImportKind, UploadStatus
-from kt_plugin.pages import listing
-from kt_plugin.pages.serving import course_page, redirect_to, render, require_curriculum_change
+from kt_plugin.pages import listing, names
+from kt_plugin.pages.serving import (
+    course_page,
+    form_of,
+    redirect_to,
+    render,
+    require_curriculum_change,
+)
 from kt_plugin.pages.uploads import wording
 from kt_plugin.pages.uploads.files import own_uploads
 from kt_plugin.reports.classroom import natural_order
-from kt_plugin.reports.mastery import skill_finder, skill_names
+from kt_plugin.reports.mastery import skill_finder
 from kt_plugin.services.training.versions import serves_undone
 from kt_plugin.sources.files import remains, tagging, undoing
 from kt_plugin.sources.files.outcomes import Outcome
@@ -49,10 +54,12 @@ def one_import(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     if record.kind == ImportKind.ANSWERS and not record.undone_at and (record.quiz or outcome.untagged):
         problems = tagging.problems_of(record).order_by("pk")
         shown = (problems if record.quiz else problems.filter(skills=None)).prefetch_related("skills")[:PROBLEMS_SHOWN]
-        skills = [name.title for _pk, name in sorted(skill_names(course).items(), reverse=True)]
+        skills = [label for _pk, label in sorted(names.label_skills(course).items(), reverse=True)]
+        own = access.changeable_problems(request.user, course.curriculum_id).filter(pk__in=problems.filter(skills=None))
         context |= {
             "problems": sorted(shown, key=lambda problem: natural_order(problem.key)),
             "untagged": problems.filter(skills=None).count(),
+            "taggable": set(own.values_list("pk", flat=True)),
             "skills": sorted(skills, key=natural_order),
             "recent_skills": sorted(skills[:SKILLS_AS_BUTTONS], key=natural_order),
         }
@@ -62,12 +69,18 @@ def one_import(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
 
 
 @course_page
-@require_POST
+@form_of("import", of_record=True)
 def tag(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     record = get_object_or_404(course.imports, pk=pk)
-    require_curriculum_change(request, course)
-    untagged = tagging.problems_of(record).filter(skills=None).values_list("pk", flat=True)
-    typed = {pk: request.POST.get(f"skill-{pk}", "").strip() for pk in untagged}
+    untagged = tagging.problems_of(record).filter(skills=None)
+    own = access.changeable_problems(request.user, course.curriculum_id).filter(pk__in=untagged)
+    typed = {pk: request.POST.get(f"skill-{pk}", "").strip() for pk in own.values_list("pk", flat=True)}
+    if not typed and untagged.exists():
+        require_curriculum_change(request, course)
+    if any(
+        name[6:] not in map(str, typed) for name, text in request.POST.items() if name.startswith("skill-") and text
+    ):
+        messages.warning(request, _("Some of those had changed since the page was loaded, and were left alone."))
     only_typed = request.POST.get("for") == "each" or (request.POST.get("for") == "typed" and any(typed.values()))
     rest = "" if only_typed else request.POST.get("existing", request.POST.get("skill", "")).strip()
     key_for = skill_finder(course)
@@ -84,16 +97,13 @@ def undo(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     record = get_object_or_404(course.imports, pk=pk)
     if record.undone_at:
         return redirect_to(request, "import", course.pk, record.pk)
-    if record.kind == ImportKind.QMATRIX:
-        require_curriculum_change(request, course)
     others = _other_sections(request, record)
     preview, theirs = undoing.preview_undo(record), list(map(undoing.preview_undo, others))
     verdicts = sum(each.verdicts for each in (preview, *theirs))
     # A verdict given since the warning was shown gets a warning of its own.
     if request.method == "POST" and request.POST.get("verdicts", "0") == str(verdicts):
-        may_tag = access.may_change_curriculum(request.user, course.curriculum_id)
         undoing.undo_all(
-            [record, *others] if "all" in request.POST else [record], drop_verdicts=bool(verdicts), may_tag=may_tag
+            [record, *others] if "all" in request.POST else [record], drop_verdicts=bool(verdicts), user=request.user
         )
         messages.success(request, _("The upload of %s was undone.") % record)
         if serves_undone(course.curriculum_id):

@@ -8,13 +8,18 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
-from numpy.random import default_rng
 
 from kt_plugin.engine.marks import whole_percent
 from kt_plugin.models import Course
-from kt_plugin.pages import listing, wording
-from kt_plugin.pages.serving import course_page, page_url, render
+from kt_plugin.pages import listing, names, wording
+from kt_plugin.pages.serving import (
+    can_hide_names,
+    course_page,
+    page_url,
+    render,
+)
 from kt_plugin.reports.classroom import Classroom
+from kt_plugin.reports.mastery import skill_labels
 from kt_plugin.reports.standings import Standing
 
 STUDENTS_SHOWN = 40
@@ -24,23 +29,22 @@ ROOMY = 10
 
 
 @course_page
+@can_hide_names
 def grid(request: HttpRequest, course: Course) -> HttpResponseBase:
-    room, hidden = Classroom(course), "hide" in request.GET
+    room = names.classroom(request, course)
     wanted = listing.searched(request, "skills").casefold()
     skills = [skill for skill in room.begun if wanted in room.skills[skill].title.casefold()]
-    # With names hidden, alphabetical order would still tell a class who is who.
-    orders = ["mastered" if hidden else "name", "mastered", "help", *map(str, room.begun)]
-    sort = listing.chosen(request, "sort", orders)
-    places = listing.matching(room, _sorted(room, sort, hidden), "" if hidden else listing.searched(request))
+    sort = listing.chosen(request, "sort", ["name", "mastered", "help", *map(str, room.begun)])
+    places = listing.matching(request, room, _sorted(room, sort))
     if listing.wants_csv(request):
-        header = ("student", "student_name", *(room.skills[skill].title for skill in skills))
+        header = ("student", "student_name", *map(skill_labels(room.skills).get, skills))
         return listing.download(course, "grid", [header], _csv_rows(room, places, skills))
     page, columns = listing.paged(request, places, STUDENTS_SHOWN), listing.paged(request, skills, SKILLS_SHOWN, "part")
     cells = Cells(list(columns), roomy=len(columns) <= ROOMY)
     rows = []
     for place in page:
         student = room.students[place]
-        answers = None if hidden else page_url(request, "answers", course.pk, student.pk)
+        answers = page_url(request, "answers", course.pk, student.pk)
         rows.append((student, room.by_student[place], cells.row(room.standings_of(place), answers)))
     context = {
         "room": room,
@@ -50,14 +54,13 @@ def grid(request: HttpRequest, course: Course) -> HttpResponseBase:
         "unbegun": len(room.skills) - len(room.begun),
         "rows": rows,
         "roomy": cells.roomy,
-        "hidden": hidden,
         "sort": sort,
     }
     return render(request, "kt_plugin/grid.html", context)
 
 
-def _sorted(room: Classroom, sort: str, hidden: bool) -> list[int]:
-    places = default_rng(0).permutation(len(room.students)).tolist() if hidden else room.by_name
+def _sorted(room: Classroom, sort: str) -> list[int]:
+    places = room.by_name
     if sort == "name":
         return places
     if sort == "mastered":
@@ -93,7 +96,7 @@ class Cells:
         self.counts = cache(lambda *counts: escape(wording.counts(*counts)))
         self.remarks: dict[tuple[Any, ...], str] = {}
 
-    def row(self, standings: list[Standing], answers_url: str | None) -> SafeString:
+    def row(self, standings: list[Standing], answers_url: str) -> SafeString:
         by_skill = {standing.skill: standing for standing in standings}
         return mark_safe("".join([self._cell(by_skill.get(skill), answers_url) for skill in self.skills]))
 
@@ -103,7 +106,7 @@ class Cells:
             self.remarks[key] = remark and f"; {escape(remark)}"
         return self.remarks[key]
 
-    def _cell(self, standing: Standing | None, answers_url: str | None) -> str:
+    def _cell(self, standing: Standing | None, answers_url: str) -> str:
         status = standing.status.value if standing else wording.NOT_STARTED
         kind, shown, words = f"kt-{status}", wording.SYMBOLS[status], str(self.labels[status])
         if standing:
@@ -118,7 +121,7 @@ class Cells:
             if standing.is_stuck:
                 kind, words = f"{kind} kt-stuck", f"{self.stuck}. {words}"
             shown += f" <small>{round(standing.total_score, 1):g}/{standing.attempts}</small>"
-        if standing and answers_url:
+        if standing:
             # The row's own link serves the keyboard, which could not cross thousands of stops.
             link = f'href="{answers_url}?skill={standing.skill}" tabindex="-1"'
             return f'<td class="{kind}" title="{words}"><a {link} aria-label="{words}">{shown}</a></td>'

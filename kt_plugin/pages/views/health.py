@@ -8,13 +8,19 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
-from django.views.decorators.http import require_POST
 
 from kt_plugin import access
 from kt_plugin.errors import KTError
-from kt_plugin.models import Course, RunOutcome, TrainingRun, sql
+from kt_plugin.models import Course, RunOutcome, RunStatus, TrainingRun, sql
 from kt_plugin.pages import charts, listing
-from kt_plugin.pages.serving import course_page, redirect_to, render, require_curriculum_change
+from kt_plugin.pages.serving import (
+    can_hide_names,
+    course_page,
+    form_of,
+    redirect_to,
+    render,
+    require_curriculum_change,
+)
 from kt_plugin.reports.health import is_overdue, live_accuracy
 from kt_plugin.reports.mastery import lacks_proficiency
 from kt_plugin.services.training import trainer, versions
@@ -59,6 +65,7 @@ def _run_row(run: TrainingRun, sees_all: bool) -> dict[str, Any]:
 
 
 @course_page
+@can_hide_names
 def health(request: HttpRequest, course: Course) -> HttpResponseBase:
     curriculum = course.curriculum
     sees_all = access.sees_whole_curriculum(request.user, curriculum)
@@ -92,7 +99,7 @@ def health(request: HttpRequest, course: Course) -> HttpResponseBase:
         "held_out_plot": scores.get("calibration") and charts.calibration(scores["calibration"]),
         "live": live,
         "live_plot": live["attempts"] >= ENOUGH_LIVE and charts.calibration(live["calibration"]),
-        "last": last and _run_row(last, sees_all),
+        "last": last and _run_row(last, sees_all) | {"unfinished": last.status != RunStatus.DONE},
         "under_way": last and last.status in TrainingRun.UNDER_WAY,
         "page": page,
         "runs": [_run_row(run, sees_all) for run in page],
@@ -117,7 +124,8 @@ def _request_training(request: HttpRequest, course: Course) -> None:
 
 
 @course_page
-@require_POST
+@can_hide_names
+@form_of("health")
 def retrain(request: HttpRequest, course: Course) -> HttpResponse:
     require_curriculum_change(request, course)
     versions.count_request(course.curriculum_id)
@@ -127,7 +135,8 @@ def retrain(request: HttpRequest, course: Course) -> HttpResponse:
 
 
 @course_page
-@require_POST
+@can_hide_names
+@form_of("health")
 def roll_back(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     version = get_object_or_404(course.curriculum.versions, pk=pk)
     require_curriculum_change(request, course)
@@ -138,7 +147,8 @@ def roll_back(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
 
 
 @course_page
-@require_POST
+@can_hide_names
+@form_of("health")
 def pin(request: HttpRequest, course: Course) -> HttpResponse:
     require_curriculum_change(request, course)
     pinned = request.POST.get("pinned") == "1"

@@ -4,9 +4,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from kt_plugin.models import Course, Flag
-from kt_plugin.pages.serving import course_page, render
+from kt_plugin.pages import names
+from kt_plugin.pages.serving import can_hide_names, course_page, render
 from kt_plugin.reports import flag_queue, problems
-from kt_plugin.reports.classroom import QUIET_DAYS, Classroom, still_updating
+from kt_plugin.reports.classroom import QUIET_DAYS, still_updating
 
 SHOWN = 6
 FLAGS_SHOWN = 3
@@ -21,11 +22,14 @@ def _one_for_each_student(flags: QuerySet[Flag]) -> list[int]:
 
 
 @course_page
+@can_hide_names
 def overview(request: HttpRequest, course: Course) -> HttpResponse:
-    room = Classroom(course)
+    room = names.classroom(request, course)
     reteach, in_need, absent, quiet = room.to_reteach(), room.needing_help(), room.not_started(), room.gone_quiet()
     needs = [(place, room.greatest_need(place)) for place in in_need[:SHOWN]]
     flags = flag_queue.waiting_flags(course)
+    newest = flag_queue.with_context(flags, _one_for_each_student(flags))
+    names.label_students(request, course, [flag.attempt.student for flag in newest])
     context = {
         "room": room,
         "has_answers": len(absent) < len(room.students),
@@ -53,7 +57,7 @@ def overview(request: HttpRequest, course: Course) -> HttpResponse:
         "quiet": [room.students[place] for place in quiet[:SHOWN]],
         "quiet_count": len(quiet),
         "quiet_days": QUIET_DAYS,
-        "flags": flag_queue.with_context(flags, _one_for_each_student(flags)),
+        "flags": newest,
         "flag_count": flags.count(),
     }
     return render(request, "kt_plugin/overview.html", context)

@@ -12,7 +12,7 @@ from kt_plugin.engine.model import BKT_FIELDS, PFA_FIELDS
 from kt_plugin.models import Course
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.pages import charts, listing
-from kt_plugin.pages.serving import course_page, render
+from kt_plugin.pages.serving import can_hide_names, course_page, render
 from kt_plugin.reports.mastery import skill_names
 
 PARTS = {
@@ -104,6 +104,7 @@ def _tan_table(node: dict[str, Any], titles: dict[int, str]) -> Table:
 
 
 @course_page
+@can_hide_names
 def parameters(request: HttpRequest, course: Course) -> HttpResponseBase:
     part, feature = listing.chosen(request, "part", PARTS), listing.chosen(request, "feature", PARENTS)
     described = load_model_or_defaults(course.curriculum.active_version_id).describe()

@@ -1,25 +1,32 @@
 """The problems: how they went, their titles and their skills."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from django.contrib import messages
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from django.views.decorators.http import require_POST
 
 from kt_plugin import access, limits
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Problem, Skill, sql
 from kt_plugin.models.fields import clean_text
 from kt_plugin.models.host import managed
-from kt_plugin.pages import listing
-from kt_plugin.pages.serving import course_page, page_url, redirect_back, render, require_curriculum_change
+from kt_plugin.pages import listing, names
+from kt_plugin.pages.serving import (
+    can_hide_names,
+    course_page,
+    form_of,
+    page_url,
+    render,
+    require_curriculum_change,
+)
 from kt_plugin.reports import problems as report
 from kt_plugin.reports.classroom import natural_order
-from kt_plugin.reports.mastery import skill_finder, skill_names
+from kt_plugin.reports.mastery import skill_finder
 from kt_plugin.services import content, edits, tidying
 
 
@@ -35,6 +42,7 @@ def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
 
 
 @course_page
+@can_hide_names
 def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
     found, sort = _filtered(request, course), listing.chosen(request, "sort", ["", "hardest"])
     ids = report.hardest_first(course, found) if sort else report.in_natural_order(found)
@@ -43,24 +51,38 @@ def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
     page = listing.paged(request, ids)
     rows = report.problem_rows(course, list(page))
     may_change = access.may_change_curriculum(request.user, course.curriculum_id)
+    shared = set() if may_change else set(page) - _changeable(request, course, page)
     hosts_titles, hosts_tags = (managed(fact, page) for fact in ("problem.title", "problem.skills"))
+    skills = names.label_skills(course, (skill for row in rows for skill in row.skills))
     context = {
         "page": page,
         "rows": rows,
         "sort": sort,
         "enough": report.ENOUGH_ANSWERS,
-        "skills": sorted(skill_names(course).items(), key=lambda skill: natural_order(skill[1].title)),
+        "skills": sorted(skills.items(), key=lambda skill: natural_order(skill[1])),
         "chosen_skill": listing.given_id(request, "skill"),
         "untagged": report.untagged(report.problems_of(course)).count(),
         "has_durations": any(row.usual_seconds for row in rows),
         "may_change": may_change,
         "hosts_titles": hosts_titles,
         "hosts_tags": hosts_tags,
-        "may_retitle": len(hosts_titles) < len(page),
-        "may_tag": may_change and len(hosts_tags) < len(page),
-        "retitling": may_change and "titles" in request.GET,
+        "shared": shared,
+        "ticked": {listing.as_id(each) for each in request.GET.get("ticked", "").split(",")},
+        "may_retitle": len(hosts_titles | shared) < len(page),
+        "may_tag": len(hosts_tags | shared) < len(page),
+        "retitling": len(shared) < len(page) and "titles" in request.GET,
     }
     return render(request, "kt_plugin/problems.html", context)
+
+
+def _changeable(request: HttpRequest, course: Course, ids: Iterable[int]) -> set[int]:
+    problems = access.changeable_problems(request.user, course.curriculum_id).values_list("pk", flat=True)
+    return {pk for batch in sql.batches(ids) for pk in problems.filter(pk__in=batch)}
+
+
+def _require_changeable(request: HttpRequest, course: Course, ids: Collection[int]) -> None:
+    if len(_changeable(request, course, ids)) < len(ids):
+        require_curriculum_change(request, course)
 
 
 def _csv_rows(course: Course, ids: list[int]) -> Iterator[tuple[Any, ...]]:
@@ -72,32 +94,38 @@ def _csv_rows(course: Course, ids: list[int]) -> Iterator[tuple[Any, ...]]:
             yield problem.key, problem.title, tags, results.answers, results.right, *figures
 
 
-def _skill_key(request: HttpRequest, course: Course) -> str:
+def _skill_key(request: HttpRequest, course: Course) -> str | None:
     """That of the skill picked or typed. A typed name that is already a skill's finds that skill."""
     skills = Skill.objects.filter(curriculum=course.curriculum_id)
     if typed := clean_text(request.POST.get("new_skill", ""), "skill").strip():
         return skill_finder(course)(typed)
-    if picked := skills.filter(pk__in=listing.posted_ids(request, "skill")[:1]).first():
-        return picked.key
-    raise InvalidInput(_("Choose a skill, or type the name of a new one."), "skill")
+    return skills.filter(pk__in=listing.posted_ids(request, "skill")[:1]).values_list("key", flat=True).first()
+
+
+def _back_to_list(request: HttpRequest, course: Course, **more: str) -> HttpResponse:
+    query: dict[str, Any] = {name: value for name, value in request.GET.items() if name != "ticked"} | more
+    return HttpResponseRedirect(f"{page_url(request, 'problems', course.pk)}?{urlencode(query)}".removesuffix("?"))
 
 
 @course_page
-@require_POST
+@can_hide_names
+@form_of("problems")
 def tag(request: HttpRequest, course: Course) -> HttpResponse:
     """The list's filters come in the query, so that "all that match" means what the page showed."""
-    require_curriculum_change(request, course)
     if request.POST.get("every"):
-        matching = set(_filtered(request, course).values_list("pk", flat=True))
+        matching = _changeable(request, course, _filtered(request, course).values_list("pk", flat=True))
         ids = sorted(matching - managed("problem.skills", matching))
     else:
         ticked = report.problems_of(course).filter(pk__in=listing.posted_ids(request, "problem"))
         ids = list(ticked.values_list("pk", flat=True))
     if not ids:
         raise InvalidInput(_("Tick the problems first."), "problem")
+    _require_changeable(request, course, ids)
     if (action := request.POST.get("action")) == "delete":
         return _delete(request, course, ids)
-    key = _skill_key(request, course)
+    if not (key := _skill_key(request, course)):
+        messages.error(request, _("Choose a skill, or type the name of a new one."))
+        return _back_to_list(request, course, ticked=",".join(request.POST.getlist("problem")[: listing.PAGE_SIZE]))
     with sql.writing():
         if action == "remove":
             tags = {pk: [other for other in skills if other != key] for pk, skills in content.read_tags(ids).items()}
@@ -105,7 +133,7 @@ def tag(request: HttpRequest, course: Course) -> HttpResponse:
             tags = {pk: [key] for pk in ids}
         count = content.set_tags(course.curriculum_id, tags, add=action not in ("remove", "replace"))
     messages.success(request, ngettext("%d problem changed.", "%d problems changed.", count) % count)
-    return redirect_back(request, "problems", course.pk)
+    return _back_to_list(request, course)
 
 
 def _delete(request: HttpRequest, course: Course, ids: list[int]) -> HttpResponse:
@@ -118,14 +146,17 @@ def _delete(request: HttpRequest, course: Course, ids: list[int]) -> HttpRespons
             kept,
         )
         messages.warning(request, message % kept)
-    return redirect_back(request, "problems", course.pk)
+    return _back_to_list(request, course)
 
 
 @course_page
-@require_POST
+@can_hide_names
+@form_of("problems")
 def retitle(request: HttpRequest, course: Course) -> HttpResponse:
-    require_curriculum_change(request, course)
     titles = {pk: request.POST.get(f"title-{pk}", "") for pk in listing.posted_ids(request, "problem")}
+    # One that was not edited may have been by a colleague since.
+    titles = {pk: title for pk, title in titles.items() if title != request.POST.get(f"was-{pk}")}
+    _require_changeable(request, course, titles)
     count = edits.set_problem_titles(course.curriculum_id, titles)
     messages.success(request, ngettext("%d title changed.", "%d titles changed.", count) % count)
-    return HttpResponseRedirect(f"{page_url(request, 'problems', course.pk)}?{request.GET.urlencode()}")
+    return _back_to_list(request, course)

@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
 from kt_plugin import access
 from kt_plugin.engine.replay import learning_curve
@@ -17,11 +16,19 @@ from kt_plugin.models import Course, Skill
 from kt_plugin.models.host import managed_fields
 from kt_plugin.models.status import STATUSES, Status
 from kt_plugin.models.versions import load_model_or_defaults
-from kt_plugin.pages import charts, listing, wording
-from kt_plugin.pages.serving import course_page, redirect_to, render, require_curriculum_change
+from kt_plugin.pages import charts, listing, names, wording
+from kt_plugin.pages.serving import (
+    can_hide_names,
+    course_page,
+    form_of,
+    posted_title,
+    redirect_to,
+    render,
+    require_curriculum_change,
+)
 from kt_plugin.reports import problems
 from kt_plugin.reports.carelessness import FlagRate, rates_by_skill
-from kt_plugin.reports.classroom import Classroom, Tally, natural_order
+from kt_plugin.reports.classroom import Tally, natural_order
 from kt_plugin.services import edits, tidying
 
 # A class's group is shown whole. A larger one is cut short, and has pages of its own.
@@ -33,8 +40,9 @@ CURVE_STUDENTS = 3
 
 
 @course_page
+@can_hide_names
 def skills(request: HttpRequest, course: Course) -> HttpResponseBase:
-    room = Classroom(course)
+    room = names.classroom(request, course)
     rates, tallies = rates_by_skill(course, room.progress), room.by_skill
     weakest = {skill: place for place, skill in enumerate(room.weakest_first())}
     orders: dict[str, Any] = {
@@ -67,8 +75,10 @@ def _skill(course: Course, pk: int) -> Skill:
 
 
 @course_page
+@can_hide_names
 def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
-    record, room = _skill(course, pk), Classroom(course)
+    record, room = _skill(course, pk), names.classroom(request, course)
+    record.label = room.skills[pk].title if pk in room.skills else ""
     standings = room.on_skill(pk)
     groups: dict[str, list[Any]] = {status: [] for status in wording.URGENT_FIRST}
     for place in room.by_name:
@@ -115,17 +125,19 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
 
 
 @course_page
-@require_POST
+@can_hide_names
+@form_of("skill", of_record=True)
 def rename_skill(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     record = _skill(course, pk)
     require_curriculum_change(request, course)
-    edits.edit(record, {"title": request.POST.get("title", "")})
+    edits.edit(record, {"title": posted_title(request)})
     messages.success(request, _("The skill is renamed."))
     return redirect_to(request, "skill", course.pk, pk)
 
 
 @course_page
-@require_POST
+@can_hide_names
+@form_of("skill", of_record=True)
 def merge_skill(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     record = _skill(course, pk)
     require_curriculum_change(request, course)
@@ -138,7 +150,8 @@ def merge_skill(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
 
 
 @course_page
-@require_POST
+@can_hide_names
+@form_of("skill", of_record=True)
 def delete_skill(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     record = _skill(course, pk)
     require_curriculum_change(request, course)

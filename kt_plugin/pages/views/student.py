@@ -4,21 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import Count, F, QuerySet
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils import formats
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from kt_plugin.engine.marks import is_error
-from kt_plugin.models import Attempt, Course, Decision, Skill, Student, StudentState
+from kt_plugin.models import Attempt, Course, Skill, Student, StudentState
 from kt_plugin.models.status import Status, criterion_of
-from kt_plugin.pages import charts, listing, wording
-from kt_plugin.pages.serving import course_page, render
+from kt_plugin.pages import charts, listing, names, wording
+from kt_plugin.pages.serving import can_hide_names, course_page, render
 from kt_plugin.pages.views.students import find_student
-from kt_plugin.reports.carelessness import rates_by_student, standing_flags
+from kt_plugin.reports.carelessness import confirmed_flags, count_flags, rates_by_student
 from kt_plugin.reports.classroom import Tally
-from kt_plugin.reports.mastery import MasteryStep, Progress, history_of, mastery_of
+from kt_plugin.reports.mastery import MasteryStep, Progress, SkillName, history_of, mastery_of, skill_labels
 from kt_plugin.reports.problems import TAGS
 from kt_plugin.reports.recommendations import recommend
 from kt_plugin.reports.standings import Standing
@@ -29,12 +30,22 @@ LATEST_SHOWN = 8
 # As many as fit on one sheet, with long titles.
 SUMMARY_SKILLS = 16
 # A chart's width and height, and the answers that it has room for.
-SMALL, LARGE = (260, 112, 24), (1100, 220, 120)
+SMALL = (260, 112, 24)
+# The style sheet shows the one that suits the screen.
+LARGE = {"wide": (1000, 220, 120), "medium": (600, 200, 60), "narrow": (300, 180, 30)}
+
+
+def _shown_student(request: HttpRequest, course: Course, pk: int) -> Student:
+    student = find_student(course, pk)
+    names.label_students(request, course, [student])
+    return student
 
 
 def _standings(course: Course, student: Student) -> list[tuple[Skill, Standing]]:
     """The most urgent first."""
     skills = Skill.objects.filter(curriculum=course.curriculum_id).in_bulk()
+    for pk, label in skill_labels({pk: SkillName(each.key, str(each)) for pk, each in skills.items()}).items():
+        skills[pk].label = label
     standings = [standing for standing in Standing.of(Progress.of([student.pk])) if standing.skill in skills]
     standings.sort(key=lambda s: (not s.is_stuck, wording.URGENT_FIRST.index(s.status), s.proficiency))
     return [(skills[standing.skill], standing) for standing in standings]
@@ -53,7 +64,7 @@ def _histories(student: Student, skills: list[Skill]) -> dict[int, list[MasteryS
 
 
 def _flagged(course: Course, student: Student) -> set[int]:
-    return set(standing_flags(course).filter(student=student).values_list("pk", flat=True))
+    return set(count_flags(course, "pk", student=student))
 
 
 def _goal(course: Course) -> float:
@@ -74,9 +85,11 @@ def _trail(course: Course, history: list[MasteryStep], flagged: set[int], size: 
 
     shapes = ["flagged" if step.attempt in flagged else _shape(step.score) for step in shown]
     first, last = caption(shown[0], len(history) - len(shown) + 1), caption(shown[-1], len(history))
-    return charts.proficiency_trail(
+    chart = charts.proficiency_trail(
         shown, shapes, _goal(course), (first, "" if last == first else last), (width, height)
     )
+    part = _("The last %(shown)d of %(all)d answers") % {"shown": len(shown), "all": len(history)}
+    return format_html('{}<div class="kt-hint">{}</div>', chart, part) if len(shown) < len(history) else chart
 
 
 def _newest_first(student: Student) -> QuerySet[Attempt]:
@@ -95,12 +108,15 @@ def _answer_table(attempts: Iterable[Attempt], steps: dict[int, MasteryStep] | N
 
 
 @course_page
+@can_hide_names
 def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
-    record = find_student(course, pk)
+    record = _shown_student(request, course, pk)
     standings = _standings(course, record)
     if listing.wants_csv(request):
         header = ("skill", "skill_title", *listing.STANDING_COLUMNS, "last_answer")
-        cells = ((skill.key, str(skill), *listing.standing_cells(s), s.last_answer) for skill, s in standings)
+        cells = (
+            (skill.key, skill.title or skill.key, *listing.standing_cells(s), s.last_answer) for skill, s in standings
+        )
         return listing.download(course, f"student-{pk}", [header], cells)
     page = listing.paged(request, standings, SKILLS_SHOWN)
     skills = [skill for skill, _standing in page]
@@ -134,13 +150,14 @@ def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
 
 
 @course_page
+@can_hide_names
 def answers(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
-    record, context = find_student(course, pk), dict[str, Any]()
+    record, context = _shown_student(request, course, pk), dict[str, Any]()
     attempts, steps = _newest_first(record), {}
     if skill_id := listing.given_id(request, "skill"):
         skill = get_object_or_404(Skill, curriculum=course.curriculum_id, pk=skill_id)
         attempts = attempts.filter(problem__in=TAGS.filter(skill=skill).values("problem"))
-        history = history_of(record, [skill_id])
+        history, flagged = history_of(record, [skill_id]), _flagged(course, record)
         standing = dict(_standings(course, record)).get(skill)
         # A low figure that rests on an answer or two would read as weakness.
         if standing and standing.status != Status.TOO_EARLY:
@@ -148,7 +165,7 @@ def answers(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
         context = {
             "skill": skill,
             "standing": standing,
-            "trail": _trail(course, history, _flagged(course, record), LARGE),
+            "trails": {name: _trail(course, history, flagged, size) for name, size in LARGE.items()},
         }
     if listing.wants_csv(request):
         return listing.download(course, f"student-{pk}-answers", _answer_rows(attempts))
@@ -177,8 +194,10 @@ def _worth_listing(standing: Standing) -> tuple[bool, bool, float, int]:
 
 
 @course_page
+@can_hide_names
 def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
-    record = find_student(course, pk)
+    record = _shown_student(request, course, pk)
+    record.label = ""  # A parent knows which child is theirs.
     mastery, standings = mastery_of(course, [record]), _standings(course, record)
     shown = standings
     if "all" not in request.GET:
@@ -195,12 +214,11 @@ def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
         "has_times": any(standing.last_answer for _skill, standing in shown),
     }
     if "flags" in request.GET:
-        flags = standing_flags(course).filter(student=record)
         context["flags"] = {
-            "confirmed": flags.filter(attempt__verdict__decision=Decision.CONFIRMED).count(),
+            "confirmed": confirmed_flags(course, student=record).count(),
             "slip": 0,
             "rushed": 0,
-            **dict(flags.values_list("kind").annotate(Count("pk"))),
+            **count_flags(course, "kind", student=record),
             "wrong": StudentState.objects.filter(student=record).values_list("errors", flat=True).first(),
         }
     return render(request, "kt_plugin/summary.html", context)

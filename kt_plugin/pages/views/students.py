@@ -4,19 +4,26 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
-from django.views.decorators.http import require_POST
 
 from kt_plugin import access
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Student
 from kt_plugin.models.host import managed_fields
-from kt_plugin.pages import listing
-from kt_plugin.pages.serving import course_page, redirect_to, render, require_curriculum_change
+from kt_plugin.models.lookups import search_students
+from kt_plugin.pages import listing, names
+from kt_plugin.pages.serving import (
+    can_hide_names,
+    course_page,
+    form_of,
+    redirect_to,
+    render,
+    require_confirmation,
+    require_curriculum_change,
+)
 from kt_plugin.reports.carelessness import FlagRate, rates_by_student
 from kt_plugin.reports.classroom import Classroom, Tally
 from kt_plugin.services.edits import edit
@@ -35,10 +42,12 @@ NO_ERRORS = FlagRate(0, 0, None)
 
 
 @course_page
+@can_hide_names
 def students(request: HttpRequest, course: Course) -> HttpResponseBase:
     show = listing.chosen(request, "show", GROUPS)
-    room, rates = Classroom(course, active=show != "inactive"), rates_by_student(course)
-    places = listing.matching(room, GROUPS[show][1](room), listing.searched(request))
+    finds_all = show == "active" and bool(listing.student_searched(request))
+    room, rates = names.classroom(request, course, None if finds_all else show != "inactive"), rates_by_student(course)
+    places = listing.matching(request, room, GROUPS[show][1](room))
 
     def rate(place: int) -> FlagRate:
         return rates.get(room.students[place].pk, NO_ERRORS)
@@ -87,6 +96,7 @@ def students(request: HttpRequest, course: Course) -> HttpResponseBase:
             for place, need in needs.items()
         ],
         "stuck_untagged": room.progress.stuck_untagged,
+        "inactive": set(course.students.filter(active=False).values_list("pk", flat=True)) if finds_all else (),
         "groups": {name: label for name, (label, _members) in GROUPS.items()},
         "show": show,
         "sort": sort,
@@ -111,29 +121,28 @@ def _choice(request: HttpRequest, name: str, records: Any, missing: str) -> Any:
     raise InvalidInput(missing, name)
 
 
-def _require_confirmation(request: HttpRequest) -> None:
-    if not request.POST.get("sure"):
-        raise InvalidInput(_("Nothing was changed. Tick the box to confirm."), "sure")
-
-
 @course_page
 def manage(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     student, search = find_student(course, pk), listing.searched(request)
-    named = course.students.filter(Q(name__icontains=search) | Q(key__icontains=search))
-    twins = named if search else course.students.filter(name=student.name).exclude(name="")
+    twins = search_students(course, search) if search else course.students.filter(name=student.name).exclude(name="")
+    sections = names.label_courses(_other_sections(request, course).order_by("title", "key"))
+    # Their problems and tags would be copied into that course's content.
+    receptive = access.receptive_curricula(request.user).filter(pk__in={each.curriculum_id for each in sections})
+    open_to_them = {course.curriculum_id, *receptive.values_list("pk", flat=True)}
     context = {
         "student": student,
         "answers": student.attempts.count(),
         "has_undated": student.attempts.filter(timestamp=None).exists(),
         "managed": managed_fields(student),
-        "sections": _other_sections(request, course).order_by("title", "key").only("key", "title"),
+        "sections": [each for each in sections if each.curriculum_id in open_to_them],
+        "closed": [each for each in sections if each.curriculum_id not in open_to_them],
         "twins": twins.exclude(pk=pk).order_by("name", "key")[:MATCHES_SHOWN],
     }
     return render(request, "kt_plugin/manage_student.html", context)
 
 
 @course_page
-@require_POST
+@form_of("manage_student", of_record=True)
 def rename(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     edit(find_student(course, pk), {"name": request.POST.get("name", "")})
     messages.success(request, _("The name is saved."))
@@ -141,7 +150,7 @@ def rename(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
 
 
 @course_page
-@require_POST
+@form_of("manage_student", of_record=True)
 def set_active(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     student = find_student(course, pk)
     edit(student, {"active": request.POST.get("active") == "1"})
@@ -151,11 +160,10 @@ def set_active(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
 
 
 @course_page
-@require_POST
+@form_of("manage_student", of_record=True)
 def move(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     student = find_student(course, pk)
     section = _choice(request, "section", _other_sections(request, course), _("Choose one of your other courses."))
-    # Their problems and tags would be copied into that course's content.
     if section.curriculum_id != course.curriculum_id:
         require_curriculum_change(request, section)
     moved = moving.move_student(
@@ -166,21 +174,21 @@ def move(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
 
 
 @course_page
-@require_POST
+@form_of("manage_student", of_record=True)
 def merge(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     student = find_student(course, pk)
     duplicate = _choice(request, "duplicate", course.students, _("Choose the duplicate to merge."))
-    _require_confirmation(request)
+    require_confirmation(request)
     moving.merge_students(duplicate, student, undated=request.POST.get("undated") or None)
     messages.success(request, _("The two records are now one."))
     return redirect_to(request, "student", course.pk, pk)
 
 
 @course_page
-@require_POST
+@form_of("manage_student", of_record=True)
 def erase(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     student = find_student(course, pk)
-    _require_confirmation(request)
+    require_confirmation(request)
     # This record only: the person's other courses may have other instructors.
     erasure.erase([student])
     messages.success(request, _("The student and all their answers are erased from this course."))

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from rest_framework.request import Request
 from rest_framework.serializers import CharField, ChoiceField, IntegerField, ListField
 
-from kt_plugin import models
+from kt_plugin import access, models
 from kt_plugin.errors import Conflict
 from kt_plugin.models import locks, sql
 from kt_plugin.models.content import Actions, Gaming, InputType
@@ -166,7 +166,8 @@ def read_problem(request: Request, id: str) -> Row:
 def edit_problem(request: Request, id: str, body: Row) -> Row:
     """Set a problem's skills, title or descriptors. New skills or descriptors replay everyone who answered it."""
     problem = scope.by_id(_problems(request.user, {}), id)
-    scope.require_change(request.user, problem.curriculum_id)
+    if not access.changeable_problems(request.user, problem.curriculum_id).filter(pk=problem.pk).exists():
+        scope.require_change(request.user, problem.curriculum_id)
     with sql.writing():
         _change_problem(problem, body)
     return _shown_problem(request.user, id)

@@ -94,7 +94,7 @@ def create_course(request: Request, body: dict[str, Any]) -> dict[str, Any]:
         raise PermissionDenied(_("Creating a course takes a permission that you do not have."))
     typed = {"code": body["curriculum"]} if "curriculum" in body else {}
     if typed:
-        body["curriculum"] = scope.by_key(access.joinable_curricula(request.user), body["curriculum"], "curriculum")
+        body["curriculum"] = scope.by_key(access.receptive_curricula(request.user), body["curriculum"], "curriculum")
     course = courses.create_course(**body, instructor=request.user, key_chosen=not access.is_superuser(request.user))
     return scope.shown_by_id(_with_criterion(scope.with_code(models.Course, request.user)), course.pk, Course) | typed
 

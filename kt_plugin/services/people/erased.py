@@ -13,6 +13,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.encoding import force_bytes
 
+from kt_plugin.formats.keys import name_words
 from kt_plugin.models import Course, Erasure, ErasureKey, sql
 
 # Stands for the course in the digest of a user, who is erased from all of them. No real key is empty.
@@ -47,8 +48,8 @@ def _keys() -> set[bytes]:
 
 
 def in_any_case(key: str) -> str:
-    """Stands for the key however it is capitalised. No real key has a control character."""
-    return f"\1{key.casefold()}"
+    """Stands for the key in any capitals, and a name in any order. No real key has a control character."""
+    return "\1" + (" ".join(sorted(name_words(key))) if " " in key else key.casefold())
 
 
 def anyone() -> bool:

@@ -1,7 +1,7 @@
 """What a user can decide about an import, the same on the pages, in Python and on the command line."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from django.conf import settings
@@ -9,6 +9,8 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.errors import InvalidInput
 from kt_plugin.formats.options import ReadOptions
+from kt_plugin.models import Course
+from kt_plugin.sources.files.quizzes import questions_by_quiz
 
 MISSING = ("withdraw", "keep")
 
@@ -52,6 +54,9 @@ class Choices:
         if self.add and self.replace:
             raise InvalidInput(_("Choose to add skills or to replace them, and not both."), "add")
 
+    def reading_for(self, course: Course) -> ReadOptions:
+        return replace(self.reading, quizzes=questions_by_quiz(course).keys())
+
     @classmethod
     def of(cls, **given: Any) -> Self:
         """From one keyword for each choice, those of `ReadOptions` among them. None and "" choose nothing."""
@@ -70,5 +75,5 @@ class Choices:
         return cls(ReadOptions.from_arguments(options, settings.TIME_ZONE), **own)
 
 
-READING = {each.name for each in fields(ReadOptions)}
+READING = {each.name for each in fields(ReadOptions)} - {"quizzes"}
 NAMES = READING | {each.name for each in fields(Choices)} - {"reading"}

@@ -2,17 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from django.utils.translation import gettext as _
+
+from kt_plugin.formats.headers import quoted
 from kt_plugin.formats.keys import name_words
 from kt_plugin.formats.people import Person
 from kt_plugin.models import Course, FormerKey, Student
+from kt_plugin.services.edits import read_texts
 from kt_plugin.sources.files import placing
 from kt_plugin.sources.files.choices import Choices
-from kt_plugin.sources.files.outcomes import LookAlike
+from kt_plugin.sources.files.outcomes import LookAlike, Undecided
 
 # Misspellings are looked for only among so many pairs of names.
 PAIRS_COMPARED = 20_000
@@ -32,6 +36,8 @@ class Identities:
     # Further keys that should find a student from now on, each with their key after the renaming.
     aliases: dict[str, str] = field(default_factory=dict)
     look_alikes: list[LookAlike] = field(default_factory=list)
+    # Keys that the file gives to a wholly different name than the course does: the key, that name and the stored one.
+    other_names: list[tuple[str, str, str]] = field(default_factory=list)
 
 
 def identify(course: Course, people: Mapping[str, Person], choices: Choices) -> Identities:
@@ -45,6 +51,10 @@ def identify(course: Course, people: Mapping[str, Person], choices: Choices) -> 
         for key in people
         if key not in known.ids and key not in known.moved and key not in known.erased
     }
+    named = {key: pk for key, pk in known.ids.items() if people[key].name not in ("", key) and "@" not in key}
+    names = read_texts(Student, "name", named.values())
+    pairs = ((key, people[key].name, names.get(pk, "")) for key, pk in named.items())
+    found.other_names = [each for each in pairs if each[2] and name_words(each[1]).isdisjoint(name_words(each[2]))]
     if not unknown:
         return found
     rows = Student.objects.filter(course=course.pk).order_by("pk").values_list("pk", "key", "name")
@@ -54,6 +64,16 @@ def identify(course: Course, people: Mapping[str, Person], choices: Choices) -> 
     _by_name(unknown, list(others.values()), choices, found)
     found.aliases = {alias: found.renames.get(key, key) for alias, key in found.aliases.items()}
     return found
+
+
+def refuse_other_names(found: Iterable[Identities]) -> None:
+    """A teacher's own numbers may shift when a child joins the list."""
+    for key, name, stored in (clash for each in found for clash in each.other_names):
+        message = _(
+            "The file has %(key)s as %(name)s, but the course has that id as %(stored)s. Take the students from the "
+            "column of names (--map student=Name), or correct the id. If the name has changed, rename them first."
+        )
+        raise Undecided(message % {"key": quoted(key), "name": quoted(name), "stored": quoted(stored)}, "mapping")
 
 
 def _by_address(

@@ -62,7 +62,7 @@ def import_log(
     """Store what the course lacks, creating the course if it is new, and bring its students' states up to date."""
     sql.lock_if_sqlite()
     preview = placing.course_to_preview(course, curriculum)
-    log = read_log(source, choices.reading, lambda done: progress("reading", done))
+    log = read_log(source, choices.reading_for(preview), lambda done: progress("reading", done))
     people = log.people()
 
     def run(target: Course) -> Outcome:
@@ -72,6 +72,8 @@ def import_log(
             each: identities.identify(each, {key: people[key] for key in keys}, choices)
             for each, keys in classes.keys.items()
         }
+        if log.format == "sheet":
+            identities.refuse_other_names(found.values())
         if log.by_sitting or log.findings.numbered:
             ids = {each: _ids(each, keys, found[each].renames) for each, keys in classes.keys.items()}
             recognising.check_quiz(target, ids, log, choices, history.file_name(source))
@@ -156,9 +158,7 @@ def _compare_sittings(course: Course, log: Log, digest: str, choices: Choices) -
     ids = placing.find_people(course, list({*log.table["student"].cat.categories, *log.findings.people})).ids
     theirs = sittings.in_file(log, ids)
     if same := sittings.same_sittings(theirs, ours):
-        log.report.note(
-            _("Some sittings are stored with other times, as from another time zone, and stay as they are.")
-        )
+        log.report.note(_("Some sittings are stored with other times or none, as from another time zone. Those stay."))
         log = replace(log, table=log.table.assign(event_id=sittings.align_ids(log, ids, same)))
     # A row that was skipped was not deleted, and neither was one that came after this very file.
     is_stored = Import.objects.filter(course=course.pk, undone_at=None, digest=digest).exists()

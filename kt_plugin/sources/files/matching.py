@@ -207,7 +207,7 @@ class Matcher:
         rows = rows[(rows["time"] != UNDATED) | (rows["event_id"] != "")]
         for _source, theirs in () if self.choices.all_new or rows.empty else bare.groupby("source"):
             again = _paired(rows, theirs, ["student", "problem", "mark"])[0]
-            if len(again) == len(theirs) >= FEWEST_REPEATED:
+            if len(again) == len(theirs) >= (1 if self.sheet.by_sitting else FEWEST_REPEATED):
                 message = _(
                     "From line %d, the file repeats all that an earlier upload has with no times or ids. If these are "
                     "the same answers, undo that upload first. If not, choose to add them as new answers (--all-new)."

@@ -221,11 +221,13 @@ class Outcome:
             *(text % listed(names) for text, names in named if names),
         ]
         for each in self.look_alikes:
-            taken = _("%(new)s is taken to be %(stored)s, whom the course has (--match).")
-            alike = _(
-                "%(new)s looks like %(stored)s, whom the course has. If they are one student, match them (--match)."
-            )
-            lines.append((taken if each.matched else alike) % {"new": each.label, "stored": each.stored_label})
+            if each.matched:
+                said = _("%(new)s is taken to be %(stored)s, whom the course has.")
+            elif self.dry_run:
+                said = _("%(new)s looks like %(stored)s. If they are one student, match them (--match).")
+            else:
+                said = _("%(new)s looks like %(stored)s. If they are one student, merge them on the Students page.")
+            lines.append(said % {"new": each.label, "stored": each.stored_label})
         if len(self.sections) > 1:
             lines.append(_("Sections in the file: %s.") % ", ".join(self.sections))
         if self.differing_skills:

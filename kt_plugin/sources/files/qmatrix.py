@@ -9,6 +9,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from kt_plugin.access import changeable_problems
 from kt_plugin.errors import InvalidInput
 from kt_plugin.formats.files import Source
 from kt_plugin.formats.headers import listed, quoted
@@ -39,9 +40,9 @@ def import_qmatrix(
     """Give each problem of the file the skills that it lists, creating what is new."""
     sql.lock_if_sqlite()
     preview = placing.course_to_preview(course, None)
-    read = read_qmatrix(source, choices.reading)
+    read = read_qmatrix(source, choices.reading_for(preview))
     if dry_run:
-        outcome, tags = _plan(preview, _in_stored_terms(preview, read, choices), choices)
+        outcome, tags = _plan(preview, _in_stored_terms(preview, read, choices), choices, user)
         outcome.dry_run = True
         outcome.sample = [[problem, ", ".join(tags[problem])] for problem in list(tags)[:SAMPLE_ROWS]]
         return outcome
@@ -50,7 +51,7 @@ def import_qmatrix(
         target = ensure_course(course)
         history.take_turn(target)
         matrix = _in_stored_terms(target, read, choices)
-        outcome, tags = _plan(target, matrix, choices)
+        outcome, tags = _plan(target, matrix, choices, user)
         record = history.begin(target, outcome, source, user)
         problems = content.ensure_problems(target.curriculum_id, ((ProblemKey(key), ()) for key in tags))
         ids = {problem.key: pk for problem, pk in problems.ids.items()}
@@ -87,7 +88,7 @@ def _questions(course: Course, matrix: QMatrix, choices: Choices) -> dict[str, s
     """A table with no header has a row for each question of a quiz."""
     wanted = [f"Q. {number + 1}" for number in range(len(matrix.tags))]
     quizzes = [name for name, questions in questions_by_quiz(course).items() if questions == set(wanted)]
-    chosen = [name for name in quizzes if choices.reading.quiz in (None, "", name)]
+    chosen = [name for name in quizzes if (choices.reading.quiz or name).casefold() == name.casefold()]
     if len(chosen) != 1:
         message = _(
             "The file has no header, so each of its %(rows)d rows is taken to be a question of a quiz. Name that quiz "
@@ -117,12 +118,17 @@ def _retyped_numbers(course: Course, matrix: QMatrix) -> dict[str, str]:
     return keys
 
 
-def _plan(course: Course, matrix: QMatrix, choices: Choices) -> tuple[Outcome, Tags]:
+def _plan(course: Course, matrix: QMatrix, choices: Choices, user: Any) -> tuple[Outcome, Tags]:
     outcome, tags, differing = Outcome(ImportKind.QMATRIX.value, matrix.report), {}, []
     found = content.find_problems(course.curriculum_id, [*map(ProblemKey, matrix.tags)])
     ids = {problem.key: pk for problem, pk in found.items()}
     stored, titles = content.read_tags(ids.values()), read_texts(Problem, "title", ids.values())
     hosts_tags, hosts_titles = (managed(fact, ids.values()) for fact in ("problem.skills", "problem.title"))
+    own = (
+        ()
+        if choices.may_tag or not user
+        else {*changeable_problems(user, course.curriculum_id).values_list("pk", flat=True)}
+    )
     names = dict(skill_names(course).values())
     for problem in matrix.tags:
         current, title = stored.get(ids.get(problem, 0), ()), titles.get(ids.get(problem, 0), "")
@@ -136,7 +142,7 @@ def _plan(course: Course, matrix: QMatrix, choices: Choices) -> tuple[Outcome, T
             continue
         elif skills == current and matrix.titles.get(problem, title) == title:
             outcome.already_there += 1
-        elif choices.may_tag:
+        elif choices.may_tag or ids[problem] in own:
             outcome.changed += 1
             if outcome.changed <= CHANGES_SHOWN:
                 before, after = ([names.get(key, key) for key in keys] for keys in (current, skills))

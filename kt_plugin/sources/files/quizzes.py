@@ -1,6 +1,6 @@
 """A curriculum's quizzes. A quiz is the name that its problems' keys begin with."""
 
-from collections.abc import Container
+from collections.abc import Iterable
 from itertools import chain, count
 
 from kt_plugin.formats.keys import JOINT, split
@@ -30,5 +30,8 @@ def questions_by_quiz(course: Course) -> dict[str, set[str]]:
     return quizzes
 
 
-def free_name(name: str, taken: Container[str]) -> str:
-    return next(each for each in chain([name], (f"{name} ({number})" for number in count(2))) if each not in taken)
+def free_name(name: str, taken: Iterable[str]) -> str:
+    taken = {each.casefold() for each in taken}
+    return next(
+        each for each in chain([name], (f"{name} ({number})" for number in count(2))) if each.casefold() not in taken
+    )

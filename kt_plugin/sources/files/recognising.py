@@ -19,8 +19,6 @@ from kt_plugin.sources.files.quizzes import WhichQuiz, free_name, questions_by_q
 
 CANVAS_SUFFIX = re.compile(r"( Quiz)? Student Analysis Report.*")
 STUDENTS_SAMPLED = 200
-# Two undated sheets are one quiz if they differ in at most this share of the cells that are not the commonest mark.
-CHANGED_SHARE = 0.34
 
 # Each course that the file has students for, with the ids of those whom it has.
 Classes = Mapping[Course, Mapping[str, int]]
@@ -83,17 +81,11 @@ def _same_quizzes(classes: Classes, log: Log, quizzes: Mapping[str, set[str]]) -
             pairs = sittings.aligned(named, sittings.same_sittings(named, ours)).merge(ours, on=sittings.ANSWER)
             # A date with no time of day is no proof.
             timed = pairs["sitting"].map(lambda key: key[:1].isdigit() and not key.endswith("T00:00:00")).any()
-            if (timed and UNDATED_SITTING not in set(named["sitting"])) or _agree(pairs["score_x"], pairs["score_y"]):
+            if (timed and UNDATED_SITTING not in set(named["sitting"])) or sittings.agree(
+                pairs["score_x"], pairs["score_y"]
+            ):
                 same.append(split(str(quiz))[0])
     return [name for name in names if name in same]
-
-
-def _agree(one: pd.Series, other: pd.Series) -> bool:
-    one, other = (side.astype(float).round(6).fillna(-1) for side in (one, other))
-    if one.empty:
-        return False
-    usual = other.mode()[0]
-    return (one != other).sum() <= CHANGED_SHARE * ((one != usual) | (other != usual)).sum()
 
 
 def _check_numbered(course: Course, classes: Classes, log: Log, choices: Choices, file_name: str) -> None:
@@ -147,6 +139,6 @@ def _logged_quizzes(classes: Classes, log: Log, names: list[str]) -> list[str]:
                 for who, key, time, right, score in rows
             }
             both = list(ours.keys() & theirs.keys())
-            if _agree(*(pd.Series([side[each] for each in both], dtype=float) for side in (theirs, ours))):
+            if sittings.agree(*(pd.Series([side[each] for each in both], dtype=float) for side in (theirs, ours))):
                 same.append(name)
     return same

@@ -48,6 +48,9 @@ def split(course: Course, people: Mapping[str, Person], choices: Choices, user: 
         # A student who is on several rosters belongs to their section's, or else to the first where they are active.
         if theirs := [each for each, roster in rosters.items() if key in roster]:
             homes[key] = max(theirs, key=lambda each: (each == named.get(person.section), rosters[each][key]))
+        # Only an email address shows that one on another section's roster is the same child.
+        if person.section in named and "@" not in key + person.email:
+            homes[key] = named[person.section]
     votes = Counter((people[key].section, home) for key, home in homes.items() if people[key].section)
     by_section = {section: home for (section, home), _count in reversed(votes.most_common())} | named
 

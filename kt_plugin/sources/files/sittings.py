@@ -19,6 +19,8 @@ ANSWER = ["student", "problem", "sitting"]
 ZONE_STEP, SUMMER, DAY = timedelta(minutes=15), timedelta(hours=1), timedelta(days=1)
 # Where more of an earlier file's sittings are missing, this one is taken for a part of it, such as one group's.
 FEW_MISSING, FEW_MISSING_SHARE = 2, 0.25
+# Corrections change at most this share of the cells that are not the commonest mark.
+CHANGED_SHARE = 0.34
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d(?::\d\d)?")
 
 
@@ -82,10 +84,12 @@ def same_sittings(theirs: pd.DataFrame, ours: pd.DataFrame) -> dict[tuple[str, i
     for side, sittings in enumerate((new - old, old - new)):
         for quiz, student, sitting in sorted(sittings):
             unmatched[quiz, student][side].append(sitting)
-    same, shifted, comparable = {}, [], 0
+    same, newly_dated, shifted, comparable = {}, {}, [], 0
     for who, (in_file, in_course) in unmatched.items():
-        if len(in_file) == len(in_course) == 1 and not all(map(_TIME.match, in_file + in_course)):
+        if len(in_file) == len(in_course) == 1 and not _TIME.match(in_file[0]):
             same[*who, in_file[0]] = in_course[0]
+        elif in_file and len(in_course) == 1 and not _TIME.match(in_course[0]):
+            newly_dated[*who, in_file[0]] = in_course[0]
         elif in_file:
             comparable += min(len(in_file), len(in_course))
             shifted += [
@@ -94,6 +98,10 @@ def same_sittings(theirs: pd.DataFrame, ours: pd.DataFrame) -> dict[tuple[str, i
                 for other in in_course
                 if (shift := _shift(one, other)) is not None
             ]
+    # With other marks, a sitting that has a date is a resit of the one that has none.
+    if newly_dated:
+        pairs = aligned(theirs[_among_sittings(theirs, newly_dated)], newly_dated).merge(ours, on=ANSWER)
+        same |= newly_dated if agree(pairs["score_x"], pairs["score_y"]) else {}
     counts, used = Counter(shift for shift, *_pair in shifted), set()
     for shift, who, one, other in sorted(shifted, key=lambda each: -counts[each[0]]):
         agreeing = counts[shift] + max(counts[shift - SUMMER], counts[shift + SUMMER])
@@ -101,6 +109,19 @@ def same_sittings(theirs: pd.DataFrame, ours: pd.DataFrame) -> dict[tuple[str, i
             same[*who, one] = other
             used.add((who, other))
     return same
+
+
+def _among_sittings(answers: pd.DataFrame, sittings: Collection[tuple[str, int, str]]) -> np.ndarray:
+    return np.array([each in sittings for each in answers[SITTING].itertuples(index=False, name=None)], bool)
+
+
+def agree(one: pd.Series, other: pd.Series) -> bool:
+    """Whether two lists of marks are the same but for some corrections."""
+    one, other = (side.astype(float).round(6).fillna(-1) for side in (one, other))
+    if one.empty:
+        return False
+    usual = other.mode()[0]
+    return (one != other).sum() <= CHANGED_SHARE * ((one != usual) | (other != usual)).sum()
 
 
 def _shift(one: str, other: str) -> timedelta | None:
@@ -144,7 +165,7 @@ class TakenBack(NamedTuple):
 def taken_back(course: Course, theirs: pd.DataFrame, ours: pd.DataFrame, missing: str) -> TakenBack:
     """Answers that now have no mark, and sittings that were deleted. `missing` is withdraw, keep, or else empty."""
     ours = ours[ours["source"] > 0]
-    marked, lacking = _among(ours, theirs[theirs["score"].notna()], ANSWER), ~_among(ours, theirs, SITTING)
+    marked, lacking = _among(ours, theirs[theirs["score"].notna()], ANSWER), ~_among_sittings(ours, _sittings(theirs))
     unmarked, deleted = _among(ours, theirs, ANSWER) & ~marked, lacking & (missing == "withdraw")
     if not missing and lacking.any():
         deleted = _deleted(course, theirs, ours, lacking)

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Exists, Min, OuterRef, QuerySet
+from django.db.models import Exists, F, Min, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from kt_plugin import access
 from kt_plugin.errors import Conflict
 from kt_plugin.models import (
     Attempt,
@@ -74,19 +75,18 @@ def with_other_sections(record: Import) -> list[Import]:
     return [record, *others.select_related("course").order_by("pk")]
 
 
-def undo(record: Import, *, drop_verdicts: bool = False, may_tag: bool = True) -> Undoing:
-    return undo_all([record], drop_verdicts=drop_verdicts, may_tag=may_tag)[0]
+def undo(record: Import, *, drop_verdicts: bool = False, user: Any = None) -> Undoing:
+    return undo_all([record], drop_verdicts=drop_verdicts, user=user)[0]
 
 
-def undo_all(records: list[Import], *, drop_verdicts: bool = False, may_tag: bool = True) -> list[Undoing]:
-    """All of them or none. Without `may_tag`, problems that remain keep their tags and titles."""
-    if not may_tag and any(record.kind == ImportKind.QMATRIX for record in records):
-        raise Conflict(_("Other people's courses use these tags, so changing them takes a further permission."))
+def undo_all(records: list[Import], *, drop_verdicts: bool = False, user: Any = None) -> list[Undoing]:
+    """All of them or none. Problems that remain, and that the `user` may not change, keep their tags and titles."""
 
     def take_back(record: Import) -> Undoing:
         history.take_turn(record.course)
         if not Import.objects.filter(pk=record.pk, undone_at=None).update(undone_at=timezone.now()):
             raise Conflict(_("This import has been undone already."))
+        shared = _not_theirs(record, user)
         Curriculum.objects.filter(pk=record.course.curriculum_id).update(fingerprint="")
         regraded = record.changes.filter(attempt__course=record.course_id)
         students = record.attempts.student_ids() | set(regraded.values_list("attempt__student", flat=True))
@@ -105,7 +105,7 @@ def undo_all(records: list[Import], *, drop_verdicts: bool = False, may_tag: boo
         write_marks(_marks_to_restore(record, _pass_on(record, Aspect.MARK)))
         aliases.take_back(record)
         _take_back_students(record)
-        _take_back_content(record, may_tag)
+        _take_back_content(record, shared)
         withdrawing.set_aside(_to_withdraw(record, away))
         record.changes.all().delete()
         record.overlaps.all().delete()
@@ -116,6 +116,18 @@ def undo_all(records: list[Import], *, drop_verdicts: bool = False, may_tag: boo
     for record in records:
         record.refresh_from_db()
     return undoings
+
+
+def _not_theirs(record: Import, user: Any) -> set[int]:
+    """The problems that the import changed, and that the user may not."""
+    if user is None or access.may_change_curriculum(user, record.course.curriculum_id):
+        return set()
+    changes = record.changes.exclude(problem=None)
+    shared = changes.exclude(problem__in=access.changeable_problems(user, record.course.curriculum_id))
+    made = changes.filter(aspect=Aspect.PROBLEM.name, before=NO).values("problem")
+    if record.kind == ImportKind.QMATRIX and shared.exclude(before=F("after")).exclude(problem__in=made).exists():
+        raise Conflict(str(access.SHARED_CONTENT))
+    return set(shared.values_list("problem", flat=True))
 
 
 def verdict_warning(count: int) -> str:
@@ -256,7 +268,7 @@ def _take_back_students(record: Import) -> None:
     _among(unclaimed, created, QuerySet.delete)
 
 
-def _take_back_content(record: Import, may_tag: bool) -> None:
+def _take_back_content(record: Import, shared: set[int]) -> None:
     curriculum = record.course.curriculum_id
     # A course that has moved to another curriculum has no say in the one that it left.
     problems = Problem.objects.filter(curriculum=curriculum)
@@ -272,7 +284,7 @@ def _take_back_content(record: Import, may_tag: bool) -> None:
             pk for batch in sql.batches(changes) for pk in problems.filter(pk__in=batch).values_list("pk", flat=True)
         }
         ours -= managed(fact, ours)
-        for problem in changes.keys() - (ours if may_tag else ours & created.keys()):
+        for problem in changes.keys() - (ours - (shared - created.keys())):
             del changes[problem]
     write_texts(Problem, "title", _restorable(titles, read_texts(Problem, "title", titles)))
     current = dict.fromkeys(tags, "") | {pk: history.joined(keys) for pk, keys in content.read_tags(tags).items()}
