@@ -15,17 +15,13 @@ def host_has_login(request: Any) -> bool:
     return is_set or bool(is_valid_path(str(settings.LOGIN_URL), getattr(request, "urlconf", None)))
 
 
-def redirect_to_sign_in(request: Any) -> HttpResponseRedirect | None:
-    """And then back to this address. None if there is nowhere to sign in."""
+def redirect_to_sign_in(request: Any, then: str) -> HttpResponseRedirect | None:
+    """None if there is nowhere to sign in."""
     if host_has_login(request):
-        return redirect_to_login(request.get_full_path())
+        return redirect_to_login(then)
     # The pages are mounted beside whatever was asked for.
     namespace = ":".join([*request.resolver_match.namespaces[:-1], "kt_pages"])
     try:
-        return (
-            redirect_to_login(request.get_full_path(), reverse(f"{namespace}:sign_in"))
-            if options().SIGN_IN_FORM
-            else None
-        )
+        return redirect_to_login(then, reverse(f"{namespace}:sign_in")) if options().SIGN_IN_FORM else None
     except NoReverseMatch:
         return None

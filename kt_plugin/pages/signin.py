@@ -18,7 +18,9 @@ def _home(request: Any) -> str:
 
 
 def ask_to_sign_in(request: Any) -> HttpResponseBase:
-    return redirect_to_sign_in(request) or render(request, "kt_plugin/sign_in.html", status=403)
+    return redirect_to_sign_in(request, request.get_full_path()) or render(
+        request, "kt_plugin/sign_in.html", status=403
+    )
 
 
 @login_not_required

@@ -81,7 +81,7 @@ class Endpoint(APIView):
             and isinstance(exc, exceptions.NotAuthenticated)
             and getattr(request.resolver_match, "url_name", "") == "reference"
         ):
-            context = {"sign_in": redirect_to_sign_in(request)}
+            context = {"sign_in": redirect_to_sign_in(request, request.path)}
             return render(request._request, "kt_plugin/rest/sign_in.html", context, status=403)
         return super().handle_exception(exc)
 

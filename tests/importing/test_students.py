@@ -174,3 +174,8 @@ def test_an_id_under_another_childs_name_stops_a_sheet():
         load(shifted, quiz="v")
     load(shifted, quiz="v", mapping={"student": "Name"})
     assert marks() == {"14": "1110", "Jo Elm": "00"}
+
+
+def test_an_id_in_other_capitals_is_only_offered():
+    enrol("student,name", "ab1,Ida Ash")
+    assert "AB1 looks like Ida Ash (ab1)" in str(load(table("Student,Q1,Q2", "AB1,1,0"), quiz="w", dry_run=True))

@@ -12,6 +12,7 @@ from django.urls import resolve
 
 from kt_plugin import api
 from kt_plugin.models import Course, Import, Skill, StagedUpload, Student, Submission
+from kt_plugin.models.routing import on_primary
 from kt_plugin.services.courses import create_course
 from kt_plugin.services.training import trainer
 from kt_plugin.sources.files import staging
@@ -96,7 +97,7 @@ def test_every_form_survives_a_double_click_an_ended_session_and_a_stale_page(te
     assert len(forms) >= 28
 
     for name, (page, action, form) in forms.items():
-        with transaction.atomic():
+        with transaction.atomic(), on_primary():
             first = client.post(action, filled_in(form), HTTP_REFERER=page)
             after_one = stored()
             second = client.post(action, filled_in(form), HTTP_REFERER=page)
@@ -122,7 +123,7 @@ def test_every_form_survives_a_double_click_an_ended_session_and_a_stale_page(te
     api.undo_import(course="c", import_id=Import.objects.get().pk)
     Skill.objects.all().delete()
     for name, (page, action, form) in forms.items():
-        with transaction.atomic():
+        with transaction.atomic(), on_primary():
             response = client.post(action, filled_in(form), HTTP_REFERER=page, follow=True)
             assert response.status_code == 200, name
             transaction.set_rollback(True)

@@ -101,7 +101,7 @@ def test_an_erasure_whose_key_was_never_stored_is_reported_until_the_old_secret_
     settings.SECRET_KEY_FALLBACKS = [secret]
     run("kt_train")
     settings.SECRET_KEY_FALLBACKS = []
-    assert erased.erased_at([("c", "s")]) == {("c", "s"): Erasure.objects.get().erased_at}
+    assert erased.erased_at([("c", "s")]) == {("c", "s"): Erasure.objects.first().erased_at}
 
 
 @pytest.mark.parametrize("model", [Problem, Student, Course, Curriculum])

@@ -115,7 +115,7 @@ def _pressing(outcome: Outcome) -> list[str]:
     """The choices that would change this outcome."""
     matters = {
         "blanks_wrong": outcome.reading.blank_answers,
-        "section": len(outcome.sections) > 1 and not outcome.parts,
+        "section": len(outcome.sections) > 1,
         "deactivate_unlisted": outcome.unlisted,
         "date": outcome.undated and outcome.stored,
     }

@@ -61,6 +61,10 @@ def identify(course: Course, people: Mapping[str, Person], choices: Choices) -> 
     listed = set(known.ids.values())
     others = {row[0]: _Stored(*row) for row in rows if row[0] not in listed}
     _by_address(course, unknown, emails, others, choices, found)
+    spelled = {each.key.casefold(): pk for pk, each in others.items()}
+    for key in [key for key in unknown if " " not in key and key.casefold() in spelled]:
+        if stored := others.pop(spelled[key.casefold()], None):
+            _offer(key, unknown.pop(key), stored, choices, found, by_default=False)
     _by_name(unknown, list(others.values()), choices, found)
     found.aliases = {alias: found.renames.get(key, key) for alias, key in found.aliases.items()}
     return found
