@@ -6,7 +6,7 @@ from django.db.models import Exists, F, Model, OuterRef, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from kt_plugin import models
-from kt_plugin.models import Attempt, Course, Curriculum, Problem, Student
+from kt_plugin.models import Attempt, Change, Course, Curriculum, Problem, Student
 
 M = TypeVar("M", bound=Model)
 
@@ -30,7 +30,7 @@ BY_CURRICULUM: dict[type[Model], str] = {
 
 SHARED_CONTENT = _(
     "Other people's courses use this content, so changing it takes a further permission. "
-    "Ask a colleague who teaches all of them, or your administrator."
+    "Ask your administrator or a colleague who teaches all of them, or give your course its own content in Settings."
 )
 
 
@@ -87,12 +87,19 @@ def may_change_curriculum(user: Any, curriculum: Curriculum | int) -> bool:
 
 
 def changeable_problems(user: Any, curriculum: int) -> QuerySet[Problem]:
-    """Those that the user may tag or retitle. On shared content, only their courses have answered those."""
+    """Those that the user may tag or retitle.
+
+    On shared content, nobody else's course has answered those, and either a file of the user's brought them, or
+    their course has answered them and they have no skill yet.
+    """
     problems = Problem.objects.filter(curriculum=curriculum, hidden=False)
     if may_change_curriculum(user, curriculum):
         return problems
     answers, own = Attempt.objects.filter(problem=OuterRef("pk")), visible(Course, user).values("pk")
-    return problems.filter(Exists(answers.filter(course__in=own)), ~Exists(answers.exclude(course__in=own)))
+    creations = Change.objects.filter(problem=OuterRef("pk"), aspect="PROBLEM", before="", source__course__in=own)
+    untagged = ~Exists(Problem.skills.through.objects.filter(problem=OuterRef("pk")))
+    theirs = Exists(creations) | (untagged & Exists(answers.filter(course__in=own)))
+    return problems.filter(theirs, ~Exists(answers.exclude(course__in=own)))
 
 
 def may_change_shared_curricula(user: Any) -> bool:

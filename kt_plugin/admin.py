@@ -141,6 +141,13 @@ class NamingAdmin(ScopedAdmin):
             )
         return super().changelist_view(request, extra_context)
 
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        if HIDDEN_NAMES in request.session:
+            return HttpResponseRedirect(
+                reverse(f"admin:kt_plugin_{self.opts.model_name}_changelist", current_app=self.admin_site.name)
+            )
+        return super().changeform_view(request, *args, **kwargs)
+
     @admin.display(description=gettext_lazy("course"), ordering="course")
     def shown_course(self, record: Any) -> str:
         return _with_key(record.course)

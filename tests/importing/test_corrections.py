@@ -81,6 +81,20 @@ def test_a_verdict_comes_back_with_its_answer_and_an_erased_students_answer_does
     assert (marks(), Verdict.objects.get().note) == ({"ann": "0", "cy": "0"}, "Rushed")
 
 
+def test_undoing_the_first_import_asks_before_a_withdrawn_answers_verdict_goes():
+    first = load(moodle(ann="0", bo="0"), quiz="w")
+    Verdict.objects.create(attempt=Attempt.objects.get(student__name="Ann Pupil"), decision="confirmed")
+    load(moodle(ann="-", bo="0"), quiz="w")
+    with pytest.raises(api.Conflict, match="1 verdict on a flag would be deleted"):
+        undo(first)
+
+
+def test_a_sheet_with_one_question_cancelled_is_still_the_same_quiz():
+    load(sheet(**CLASS), name="w.csv")
+    outcome = load(sheet(**{name: [*row[:2], "-"] for name, row in CLASS.items()}), name="w.csv")
+    assert (outcome.stored, outcome.withdrawn) == (0, 5)
+
+
 def test_a_withdrawn_answer_follows_a_merge_and_other_content_but_not_a_move():
     load(moodle(ann="0", bo="1", cy="0"), quiz="w")
     corrected = load(moodle(ann="-", bo="-", cy="0"), quiz="w")

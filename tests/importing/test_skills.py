@@ -93,6 +93,14 @@ def test_undo_says_what_will_stay(teacher, make_user):
     assert left.skills == (1, sorted(map(str, Skill.objects.exclude(key="d"))))
 
 
+def test_undo_says_that_a_skill_stays_for_the_sake_of_a_correction():
+    first = load(table("Student,Q1,Q2", "Skill,a,a", "ida,1,0", "jo,0,0"), quiz="w")
+    load(table("Student,Q1,Q2", "ida,1,0", "jo,0,1"), quiz="w")
+    left = remains.leavings(Import.objects.get(pk=first.import_id))
+    undo(first)
+    assert (left.skills, Skill.objects.get().key) == ((0, ["a"]), "a")
+
+
 def test_unused_problems_and_skills_can_be_deleted(teacher):
     answer("1", problem="used", skills=["a"])
     tag(table("problem,skill", "unused,b", "spare,b"))

@@ -176,6 +176,18 @@ def test_an_id_under_another_childs_name_stops_a_sheet():
     assert marks() == {"14": "1110", "Jo Elm": "00"}
 
 
+@pytest.mark.parametrize(
+    "rows", [("14,Sam Ash,0,0", "21,Ida Ash,1,1"), ("14,Abe Ash,0,0", "28,Ida Ash,1,1"), ("14,Sam Ash,0,0",)]
+)
+def test_so_does_a_brothers_or_a_sisters_but_not_a_new_surname(rows):
+    header = "Student No,Name,Q1,Q2"
+    load(table(header, "14,Ida Ash,1,1", "21,Sam Ash,0,0"), quiz="w")
+    with pytest.raises(api.Conflict, match="has that id as “Ida Ash”"):
+        load(table(header, *rows), quiz="v")
+    load(table(header, "14,Ida Elm,1,0", "21,Sam J Ash,0,1"), quiz="v")
+    assert marks() == {"14": "1110", "21": "0001"}
+
+
 def test_an_id_in_other_capitals_is_only_offered():
     enrol("student,name", "ab1,Ida Ash")
     assert "AB1 looks like Ida Ash (ab1)" in str(load(table("Student,Q1,Q2", "AB1,1,0"), quiz="w", dry_run=True))

@@ -7,7 +7,7 @@ from kt_plugin.models import Course, Import, Problem
 from kt_plugin.services.courses import create_course
 from tests.classes import answer
 from tests.formats.files import upload
-from tests.importing.files import load, sheet, table, tags
+from tests.importing.files import load, plain, sheet, table, tags
 from tests.pages.browsing import body, words
 
 
@@ -34,6 +34,13 @@ def test_they_tag_and_title_the_quiz_that_only_their_section_has_taken(teacher):
     assert (tags()["Shared"], tags()["w | Q. 2"]) == (["old"], ["new"])
     teacher.posts(f"imports/{Import.objects.latest('pk').pk}/undo/")
     assert tags()["w | Q. 2"] == ["Time"]
+
+
+def test_answering_a_problem_that_another_teacher_prepared_does_not_make_it_theirs(teacher):
+    api.import_qmatrix(course="other", file=upload(table("problem,skill", "Next,Area")))
+    load(plain("ann,Next,1"))
+    junk = {"problem": Problem.objects.get(key="Next").pk, "new_skill": "Junk", "action": "replace"}
+    assert (teacher.client.post(teacher.url("problems/tag/"), junk).status_code, tags()["Next"]) == (403, ["Area"])
 
 
 def test_what_another_section_relies_on_is_not_offered_and_a_refusal_gives_the_reason(teacher):

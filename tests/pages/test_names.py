@@ -33,6 +33,7 @@ def test_hidden_names_stay_hidden_on_every_page_and_in_every_download(make_user,
     pages += {
         route.url(course=course.pk, pk=pk, object_id=pk, kind="attempts") for route in routes(mount) for pk in ids
     }
+    pages += [f"/admin/kt_plugin/attempt/add/?student={ids[0]}", f"/admin/kt_plugin/student/{ids[0]}/change/"]
     for url in pages:
         for query in ("", "csv=1"):
             response = client.get(url + ("&" if "?" in url else "?") + query, follow=True)
@@ -61,8 +62,10 @@ def test_two_with_one_name_are_told_apart(teacher, namesakes):
         "grid/": ("Sam Lee (s1)", "Sam Lee (s2)", "Area (k1)", "Area (k2)"),
         "students/": ("Sam Lee (s1)", "Sam Lee (s2)"),
         "flags/": ("Sam Lee (s1)", "Sam Lee (s2)", "Area (k1)", "Area (k2)"),
+        "": ("· Area (k1)", "· Area (k2)"),
+        f"students/{student}/answers/?skill={Skill.objects.get(key='k1').pk}": ("Answers on Area (k1)",),
         "problems/": ("Area (k1)", "Area (k2)"),
-        f"students/{student}/": ("Sam Lee (s1)", "Area (k1)"),
+        f"students/{student}/": ("Sam Lee (s1)", "Area (k1)", "Area (k2):"),
         f"students/{student}/manage/": ("Maths (b)", "Maths (d)"),
         "/kt/": ("Maths (b)", "Maths (c)"),
         "/kt/courses/new/": ("Maths (b)", "Maths (c)"),

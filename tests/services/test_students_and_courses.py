@@ -64,6 +64,19 @@ def test_merging_counts_shared_answers_once_and_the_old_key_finds_the_student():
     assert_equals_replay()
 
 
+@pytest.mark.parametrize(("duplicate", "into"), ["ab", "ba"])
+def test_of_two_verdicts_on_one_answer_a_merge_keeps_the_later_with_both_notes(duplicate, into):
+    for day, (student, decision) in enumerate({"a": "confirmed", "b": "dismissed"}.items()):
+        attempt, at = answer("0", student=student)[0], START + timedelta(days=day)
+        Verdict.objects.create(attempt=attempt, decision=decision, note=f"Of {student}", given_at=at)
+    api.merge_students(course="c", duplicate=duplicate, into=into)
+    assert Verdict.objects.values_list("attempt", "decision", "note").get() == (
+        Attempt.objects.get().pk,
+        "dismissed",
+        "Of a\nOf b",
+    )
+
+
 def test_two_accounts_are_never_merged_or_linked_to_one_student(make_user):
     one, two = make_user("one"), make_user("two")
     answer("1", student=one), answer("1", student=two)
@@ -95,7 +108,7 @@ def test_changing_a_curriculum_that_others_use_takes_a_further_permission(make_u
 
     api.add_instructor(course=api.create_course(course="b", curriculum="c"), user=colleague)
     assert [access.may_change_curriculum(user, curriculum) for user in (owner, colleague)] == [False, True]
-    assert not access.joinable_curricula(owner)
+    assert (list(access.joinable_curricula(owner)), list(access.receptive_curricula(owner))) == ([curriculum], [])
 
     api.remove_instructor(course="c", user=owner)
     assert not access.visible(Course, owner)

@@ -30,6 +30,7 @@ def overview(request: HttpRequest, course: Course) -> HttpResponse:
     flags = flag_queue.waiting_flags(course)
     newest = flag_queue.with_context(flags, _one_for_each_student(flags))
     names.label_students(request, course, [flag.attempt.student for flag in newest])
+    names.label_skills(course, (skill for flag in newest for skill in flag.attempt.problem.skills.all()))
     context = {
         "room": room,
         "has_answers": len(absent) < len(room.students),

@@ -19,7 +19,15 @@ from kt_plugin.pages.serving import can_hide_names, course_page, render
 from kt_plugin.pages.views.students import find_student
 from kt_plugin.reports.carelessness import confirmed_flags, count_flags, rates_by_student
 from kt_plugin.reports.classroom import Tally
-from kt_plugin.reports.mastery import MasteryStep, Progress, SkillName, history_of, mastery_of, skill_labels
+from kt_plugin.reports.mastery import (
+    MasteryStep,
+    Progress,
+    SkillName,
+    history_of,
+    mastery_of,
+    skill_labels,
+    skill_names,
+)
 from kt_plugin.reports.problems import TAGS
 from kt_plugin.reports.recommendations import recommend
 from kt_plugin.reports.standings import Standing
@@ -123,7 +131,8 @@ def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
     histories, flagged = _histories(record, skills), _flagged(course, record)
     provisional = {row.skill for row in mastery_of(course, [record]) if row.provisional}
     by_key = {skill.key: standing for skill, standing in standings}
-    suggestions = recommend(course, record, SUGGESTED)
+    suggestions, named = recommend(course, record, SUGGESTED), skill_names(course)
+    labels = {named[pk].key: label for pk, label in skill_labels(named).items()}
     changes = [abs(part.change) for each in suggestions for part in each.prediction.explanation.contributions]
     context = {
         "student": record,
@@ -137,6 +146,7 @@ def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
         "suggestions": [
             (
                 each,
+                labels.get(each.skill, each.skill_title),
                 by_key.get(each.skill),
                 wording.in_whole_points(each.prediction.explanation, each.prediction.probability),
             )
@@ -156,6 +166,7 @@ def answers(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
     attempts, steps = _newest_first(record), {}
     if skill_id := listing.given_id(request, "skill"):
         skill = get_object_or_404(Skill, curriculum=course.curriculum_id, pk=skill_id)
+        names.label_skills(course, [skill])
         attempts = attempts.filter(problem__in=TAGS.filter(skill=skill).values("problem"))
         history, flagged = history_of(record, [skill_id]), _flagged(course, record)
         standing = dict(_standings(course, record)).get(skill)

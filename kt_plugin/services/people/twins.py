@@ -89,13 +89,20 @@ def _by_event(theirs: list[Held], ours: list[Held], duplicate: Student, into: St
     return twins
 
 
+def _pass_verdict(dropped: int, twin: int) -> None:
+    """Of two verdicts the later one stands, with the notes of both."""
+    *earlier, latest = both = list(Verdict.objects.filter(pk__in=[dropped, twin]).order_by("given_at"))
+    notes = dict.fromkeys(each.note for each in both if each.note)
+    Verdict.objects.filter(pk__in=[each.pk for each in earlier]).delete()
+    Verdict.objects.filter(pk=latest.pk).update(attempt=twin, note="\n".join(notes))
+
+
 def drop(twins: Mapping[int, int], into: Student) -> None:
     """Each twin takes over the dropped answer's verdict, its place in imports, and the ids that it was known by."""
     history.pass_to_twins(twins)
     for batch in sql.batches(twins):
         for pk in Verdict.objects.filter(pk__in=batch).values_list("pk", flat=True):
-            if not Verdict.objects.filter(pk=twins[pk]).exists():
-                Verdict.objects.filter(pk=pk).update(attempt=twins[pk])
+            _pass_verdict(pk, twins[pk])
         dropped = Attempt.objects.filter(pk__in=batch)
         ids = ("event_id", "origin", "origin_digest")
         aliases = [

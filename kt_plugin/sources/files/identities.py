@@ -36,7 +36,7 @@ class Identities:
     # Further keys that should find a student from now on, each with their key after the renaming.
     aliases: dict[str, str] = field(default_factory=dict)
     look_alikes: list[LookAlike] = field(default_factory=list)
-    # Keys that the file gives to a wholly different name than the course does: the key, that name and the stored one.
+    # Keys that the file gives to another child than the course does: the key, the file's name and the stored one.
     other_names: list[tuple[str, str, str]] = field(default_factory=list)
 
 
@@ -51,10 +51,7 @@ def identify(course: Course, people: Mapping[str, Person], choices: Choices) -> 
         for key in people
         if key not in known.ids and key not in known.moved and key not in known.erased
     }
-    named = {key: pk for key, pk in known.ids.items() if people[key].name not in ("", key) and "@" not in key}
-    names = read_texts(Student, "name", named.values())
-    pairs = ((key, people[key].name, names.get(pk, "")) for key, pk in named.items())
-    found.other_names = [each for each in pairs if each[2] and name_words(each[1]).isdisjoint(name_words(each[2]))]
+    found.other_names = _other_names(course, people, known.ids)
     if not unknown:
         return found
     rows = Student.objects.filter(course=course.pk).order_by("pk").values_list("pk", "key", "name")
@@ -68,6 +65,26 @@ def identify(course: Course, people: Mapping[str, Person], choices: Choices) -> 
     _by_name(unknown, list(others.values()), choices, found)
     found.aliases = {alias: found.renames.get(key, key) for alias, key in found.aliases.items()}
     return found
+
+
+def _other_names(course: Course, people: Mapping[str, Person], ids: Mapping[str, int]) -> list[tuple[str, str, str]]:
+    """Names with nothing in common, or of which one is another child's. A changed surname alone is neither."""
+    named = {key: pk for key, pk in ids.items() if people[key].name not in ("", key) and "@" not in key}
+    names = read_texts(Student, "name", named.values())
+    changed = [
+        (key, people[key].name, names[pk])
+        for key, pk in named.items()
+        if names.get(pk) not in ("", None, people[key].name)
+    ]
+    if not changed:
+        return []
+    in_course = set(map(name_words, Student.objects.filter(course=course.pk).values_list("name", flat=True)))
+    in_file = {name_words(person.name) for person in people.values()}
+
+    def is_another(new: frozenset[str], old: frozenset[str]) -> bool:
+        return new.isdisjoint(old) or (not (new <= old or old <= new) and (new in in_course or old in in_file))
+
+    return [each for each in changed if is_another(*map(name_words, each[1:]))]
 
 
 def refuse_other_names(found: Iterable[Identities]) -> None:

@@ -8,7 +8,7 @@ from kt_plugin.models import Attempt, Change, FormerKey, Import, Listing, Proble
 from kt_plugin.services import content
 from kt_plugin.services.history import YES, Aspect
 from kt_plugin.sources.files import history
-from kt_plugin.sources.files.undoing import successions
+from kt_plugin.sources.files.undoing import heirs_of, successions
 
 
 class Remains(NamedTuple):
@@ -64,12 +64,14 @@ def _after(change: Change | None) -> str:
 
 
 def _relied_on(record: Import, tags: dict[int, Change]) -> set[int]:
-    """A log's tags stay where later answers arrived under them."""
-    later = (
-        Attempt.objects.filter(pk__gt=record.last_attempt).exclude(imported_by=record).values_list("problem", flat=True)
-    )
-    batches = sql.batches(tags if record.kind == "answers" else ())
-    return {pk for batch in batches for pk in later.filter(problem__in=batch).distinct()}
+    """A log's tags stay where later answers arrived under them, or its own pass to another import."""
+    if not tags or record.kind != "answers":
+        return set()
+    problems = Attempt.objects.values_list("problem", flat=True).distinct()
+    later = problems.filter(pk__gt=record.last_attempt).exclude(imported_by=record)
+    ids, heirs = heirs_of(record)
+    kept = {pk for batch in sql.batches(ids[heirs > 0].tolist()) for pk in problems.filter(pk__in=batch)}
+    return kept | {pk for batch in sql.batches(tags) for pk in later.filter(problem__in=batch)}
 
 
 def _made(record: Import, aspect: Aspect, records: QuerySet, stays: Q) -> dict[Any, bool]:

@@ -118,6 +118,9 @@ def _among_sittings(answers: pd.DataFrame, sittings: Collection[tuple[str, int, 
 def agree(one: pd.Series, other: pd.Series) -> bool:
     """Whether two lists of marks are the same but for some corrections."""
     one, other = (side.astype(float).round(6).fillna(-1) for side in (one, other))
+    # A cancelled question says nothing either way, so long as enough is left to go by.
+    if 2 * (marked := (one >= 0) & (other >= 0)).sum() >= len(one):
+        one, other = one[marked], other[marked]
     if one.empty:
         return False
     usual = other.mode()[0]

@@ -56,16 +56,17 @@ class VerdictsWouldGo(Conflict):
 
 
 def preview_undo(record: Import) -> Undoing:
-    ids, heirs = _heirs(record)
+    ids, heirs = heirs_of(record)
     presence = successions(record, Aspect.PRESENT)[0]
-    judged = Verdict.objects.filter(attempt__imported_by=record).values_list("pk", flat=True)
+    judged = {*Verdict.objects.filter(attempt__imported_by=record).values_list("pk", flat=True)}
+    judged |= withdrawing.with_verdicts(record)
     marks = _marks_to_restore(record, successions(record, Aspect.MARK)[0])
     withdrawn = Withdrawal.objects.filter(student__course=record.course_id).values_list("pk", flat=True)
     away = {pk for batch in sql.batches(presence) for pk in withdrawn.filter(pk__in=batch)}
     restored = sum(change.before == YES and pk in away for pk, change in presence.items())
     # What it brought back is withdrawn again.
     leaving = {pk for pk, change in presence.items() if change.before == NO and pk not in away} - set(ids[heirs == 0])
-    removed, verdicts = int((heirs == 0).sum()), int(np.isin(list(judged), ids[heirs == 0]).sum())
+    removed, verdicts = int((heirs == 0).sum()), int((_heirs(record, np.array(sorted(judged), int)) == 0).sum())
     return Undoing(removed + len(leaving), len(ids) - removed, len(marks.keys() - leaving), verdicts, restored)
 
 
@@ -141,25 +142,29 @@ def verdict_warning(count: int) -> str:
     )
 
 
-def _heirs(record: Import) -> tuple[np.ndarray, np.ndarray]:
+def heirs_of(record: Import) -> tuple[np.ndarray, np.ndarray]:
     """The import's attempts, and for each the earliest other import that contained it, or 0."""
     pages, last = [np.empty(0, np.int64)], 0
     while page := list(record.attempts.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:200_000]):
         pages.append(np.array(page))
         last = page[-1]
     ids = np.concatenate(pages)
+    return ids, _heirs(record, ids)
+
+
+def _heirs(record: Import, ids: np.ndarray) -> np.ndarray:
     heirs = np.zeros_like(ids)
     if len(ids):
-        runs = Overlap.objects.filter(source__course=record.course_id, first__lte=last, last__gte=int(ids[0]))
+        runs = Overlap.objects.filter(source__course=record.course_id, first__lte=int(ids[-1]), last__gte=int(ids[0]))
         for source, first, last in (
             runs.exclude(source=record).order_by("-source").values_list("source", "first", "last")
         ):
             heirs[ids.searchsorted(first) : ids.searchsorted(last, "right")] = source
-    return ids, heirs
+    return heirs
 
 
 def _take_back_attempts(record: Import) -> None:
-    ids, heirs = _heirs(record)
+    ids, heirs = heirs_of(record)
     writing.remove(ids[heirs == 0].tolist())
     for heir in np.unique(heirs[heirs > 0]).tolist():
         for listed in map(sql.id_list, sql.batches(ids[heirs == heir].tolist(), writing.REMOVED_AT_ONCE)):

@@ -37,6 +37,12 @@ def set_aside(attempts: Collection[int]) -> None:
         Change.objects.bulk_create(changes)
 
 
+def with_verdicts(record: Import) -> set[int]:
+    """Those of the import's answers that are set aside with a verdict."""
+    rows = Withdrawal.objects.filter(imported_by=record.pk).values_list("pk", "records")
+    return {pk for pk, records in rows if any(each["model"] == Verdict._meta.label_lower for each in records)}
+
+
 def put_back(course: Course, attempts: Iterable[int]) -> dict[int, int]:
     """Those of the attempts that are set aside, under their own ids. Returns them, each with its student."""
     students: dict[int, int] = {}
