@@ -63,6 +63,7 @@ def test_beat_starts_a_retrain_that_a_worker_finishes(processes, broker):
     simulated_course()
     processes.worker()
     schedule = str(processes.folder / "schedule")
+    celery_app.loader.import_default_modules()
     # Beat's own record says that the last night's run was missed.
     with closing(PersistentScheduler(app=celery_app, schedule_filename=schedule)) as scheduler:
         entry = scheduler.schedule["kt_plugin.nightly"]
