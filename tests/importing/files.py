@@ -73,7 +73,8 @@ def marks(course="c"):
 
 
 def tags():
-    return {p.key: sorted(skill.key for skill in p.skills.all()) for p in Problem.objects.filter(hidden=False)}
+    problems = Problem.objects.filter(hidden=False).order_by("pk")
+    return {p.key: sorted(skill.key for skill in p.skills.all()) for p in problems}
 
 
 def everything(course="c"):
