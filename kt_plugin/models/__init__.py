@@ -2,7 +2,7 @@
 
 from kt_plugin.models.attempts import Alias, Attempt, Pending, WaitingAnswer
 from kt_plugin.models.carelessness import Decision, ErrorScore, Flag, FlagKind, Verdict
-from kt_plugin.models.content import Curriculum, Problem, Skill
+from kt_plugin.models.content import Curriculum, Problem, Skill, Unit
 from kt_plugin.models.host import HostFact, Listing
 from kt_plugin.models.imports import (
     Change,
@@ -49,6 +49,7 @@ __all__ = [
     "StudentState",
     "Submission",
     "TrainingRun",
+    "Unit",
     "UploadPart",
     "UploadStatus",
     "Verdict",

@@ -42,12 +42,34 @@ class Curriculum(models.Model):
         return self.title or self.key
 
 
+class Unit(models.Model):
+    """A unit or standard: a group of skills."""
+
+    curriculum = models.ForeignKey(Curriculum, on_delete=models.CASCADE, related_name="units", db_index=False)
+    key = key_field()
+    title = title_field()
+    position = models.PositiveIntegerField(default=0, editable=False)
+
+    class Meta:
+        verbose_name = _("unit")
+        verbose_name_plural = _("units")
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["curriculum", "key"], name="kt_unit_key")]
+
+    def __str__(self) -> str:
+        return self.title or self.key
+
+
 class Skill(models.Model):
     label = ""
 
     curriculum = models.ForeignKey(Curriculum, on_delete=models.CASCADE, related_name="skills", db_index=False)
     key = key_field()
     title = title_field()
+    # The skill map. Skills go by their unit's position, then by their own; None is a skill that has no place yet.
+    unit = models.ForeignKey(Unit, null=True, on_delete=models.SET_NULL, related_name="skills", editable=False)
+    position = models.PositiveIntegerField(null=True, editable=False)
+    prerequisites = models.ManyToManyField("self", symmetrical=False, related_name="leads_to", editable=False)
 
     class Meta:
         verbose_name = _("skill")
@@ -85,6 +107,8 @@ class Problem(models.Model):
     skills = models.ManyToManyField(Skill, blank=True, related_name="problems", verbose_name=_("skills"))
     # Stands in for answers that name skills but no problem.
     hidden = models.BooleanField(default=False, editable=False)
+    # Its answers are kept, but are not evidence.
+    set_aside = models.BooleanField(_("set aside"), default=False, db_default=False)
     input_type = models.CharField(_("input type"), max_length=10, choices=InputType, blank=True)
     actions = models.CharField(_("actions required"), max_length=10, choices=Actions, blank=True)
     gaming = models.CharField(_("gaming option"), max_length=10, choices=Gaming, blank=True)
