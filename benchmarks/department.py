@@ -14,19 +14,38 @@ from scipy.special import expit
 WORLDS = ("known or not", "known or not, fixed", "gradual", "gradual, fixed")
 QUESTIONS, WITH_PARTS = 10, 4
 TERM_START = pd.Timestamp("2025-09-05 09:00", tz="UTC")
+TURNING_WEEK = 8
+TURNING_POINT = TERM_START.normalize() + pd.Timedelta(weeks=TURNING_WEEK)
 
 
 class Department(NamedTuple):
-    """`log` is in our own columns. `truth[student, skill]` is the mean mark to expect at the end of term."""
+    """`log` is in our own columns. `truth[student, skill]` is the mean mark to expect at the end of term.
+
+    The rest is what was planted, by key. Students fall, and skills are taught again, from `TURNING_POINT`.
+    """
 
     log: pd.DataFrame
     truth: pd.Series
+    miskeyed: set[str]
+    coin_flips: set[str]
+    falling: set[str]
+    retaught: set[str]
 
 
 def simulate_department(
-    world: str, seed: int, students: int = 156, weeks: int = 12, skills: int = 12, mixed: bool = False
+    world: str,
+    seed: int,
+    students: int = 156,
+    weeks: int = 12,
+    skills: int = 12,
+    mixed: bool = False,
+    coin_flips: int = 0,
+    sudden_fall: float = 0,
 ) -> Department:
-    """A quiz is mostly on the newest skill or, if `mixed`, has two questions on each of any five."""
+    """A quiz is mostly on the newest skill or, if `mixed`, has two questions on each of any five.
+
+    With a `sudden_fall`, in log-odds, those who fall away are strong students, and they lose that much at once.
+    """
     random = np.random.default_rng(seed)
     # In log-odds, as [student, skill].
     grasp = random.normal(0, 0.9, (students, 1)) + random.normal(0.6, 1.0, skills)
@@ -34,17 +53,21 @@ def simulate_department(
     falling = random.permutation(students)[: students // 13]
     retaught = random.permutation(skills // 2)[:2]
     miskeyed = random.permutation(weeks * QUESTIONS)[: weeks // 6]
+    coins = np.random.default_rng(seed).choice(np.setdiff1d(range(weeks * QUESTIONS), miskeyed), coin_flips, False)
+    if sudden_fall:
+        falling = np.argsort(-grasp.mean(axis=1))[: 5 * len(falling) : 5]
     quizzes = []
     for week in range(weeks):
         skill = random.permutation(skills)[:5].repeat(2) if mixed else _quiz_skills(random, week * skills // weeks)
         if "fixed" not in world:
             grasp[:, np.unique(skill)] += random.normal(0.12, 0.3, (students, len(np.unique(skill))))
-            grasp[:, retaught] += 1.8 * (week == 8)
-            grasp[falling] -= 0.7 * (week >= 8)
+            grasp[:, retaught] += 1.8 * (week == TURNING_WEEK)
+            grasp[falling] -= sudden_fall * (week == TURNING_WEEK) if sudden_fall else 0.7 * (week >= TURNING_WEEK)
         number = week * QUESTIONS + np.arange(QUESTIONS)
         parts = np.where(random.permutation(QUESTIONS) < WITH_PARTS, random.integers(2, 6, QUESTIONS), 1)
         chance = _chance(world, grasp[:, skill], *_questions(random, QUESTIONS))
         chance = np.where(np.isin(number, miskeyed), (1 - chance) / 3, chance)
+        chance = np.where(np.isin(number, coins), 0.5, chance)
         student, question = np.nonzero((random.random(students) > 0.05)[:, None].repeat(QUESTIONS, axis=1))
         quiz = {
             "student": student,
@@ -61,6 +84,9 @@ def simulate_department(
     return Department(
         log.assign(**{column: log[column].map(name) for column, name in names.items()}),
         pd.Series(truth.ravel(), pd.MultiIndex.from_product(list(map(list, cells)), names=["student", "skill"])),
+        *({names["problem"](each) for each in planted} for planted in (miskeyed, coins)),
+        set(map(names["student"], falling)),
+        set(map(names["skills"], retaught)),
     )
 
 

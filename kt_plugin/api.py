@@ -5,7 +5,7 @@ These functions check no permissions: the host decides who may call them.
 """
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -27,6 +27,7 @@ from kt_plugin.models.lookups import (
     is_user,
 )
 from kt_plugin.reports import predictions, recommendations
+from kt_plugin.reports.classroom import cutoff_for
 from kt_plugin.reports.mastery import Mastery, mastery_of
 from kt_plugin.reports.predictions import Prediction, PredictionTable
 from kt_plugin.reports.recommendations import Recommendation
@@ -122,10 +123,14 @@ def regrade(
     return recording.regrade(attempt, correct=correct, score=score)
 
 
-def mastery(*, course: Any, student: Any) -> dict[str, Mastery]:
-    """The student's proficiency, status and mastery on each skill that they have practised, by the skill's key."""
+def mastery(*, course: Any, student: Any, at: date | str | None = None) -> dict[str, Mastery]:
+    """The student's proficiency, status and mastery on each skill that they have practised, by the skill's key.
+
+    With `at`, only the answers up to that time, or the end of that day, count.
+    """
     student = _student_or_newcomer(find_course(course), student)
-    return {row.skill: row for row in mastery_of(student.course, [student])} if student.pk else {}
+    cutoff = cutoff_for(student.course, at)
+    return {row.skill: row for row in mastery_of(student.course, [student], cutoff)} if student.pk else {}
 
 
 def predict(

@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Attempt, Course, FormerKey, Problem, Skill, Student, sql
-from kt_plugin.models.changes import log_changed, states_overdue, states_unreadable
+from kt_plugin.models.changes import analysis_due, log_changed, run_finished, states_overdue, states_unreadable
+from kt_plugin.services import workers
 from kt_plugin.services.content import Tag, problems_changed
 
 
@@ -19,6 +20,8 @@ def connect() -> None:
     log_changed.connect(replay_changed_logs, sender=Attempt)
     states_unreadable.connect(replay_unreadable_states)
     states_overdue.connect(replay_overdue_states)
+    analysis_due.connect(queue_analysis)
+    run_finished.connect(refresh_analyses)
     m2m_changed.connect(instructors_changed, sender=Course.instructors.through)
     m2m_changed.connect(tags_changed, sender=Tag)
     pre_save.connect(problem_saving, sender=Problem)
@@ -56,6 +59,18 @@ def replay_overdue_states(students: Collection[int], **kwargs: Any) -> None:
     sql.after_commit(catch_up, students)
 
 
+def queue_analysis(kind: str, course: Course, **kwargs: Any) -> bool:
+    from kt_plugin.reports.analyses import analyse
+
+    return workers.send(analyse, kind, course.pk)
+
+
+def refresh_analyses(curriculum: int, **kwargs: Any) -> None:
+    from kt_plugin.reports.analyses import refresh
+
+    refresh(curriculum)
+
+
 def instructors_changed(instance: Any, action: str, reverse: bool, pk_set: set[Any] | None, **kwargs: Any) -> None:
     if action in ("pre_remove", "pre_clear") and FormerKey.objects.exists():
         from kt_plugin.services.people.students import stop_forwarding
@@ -77,7 +92,7 @@ def tags_changed(instance: Problem | Skill, action: str, model: Any, pk_set: set
 
 
 def problem_saving(instance: Any, raw: bool, **kwargs: Any) -> None:
-    descriptors = {name: getattr(instance, name) for name in Problem.DESCRIPTORS}
+    descriptors = {name: getattr(instance, name) for name in Problem.SCORED_BY}
     stored = Problem.objects.filter(pk=instance.pk)
     instance._kt_redescribed = not raw and instance.pk is not None and stored.exclude(**descriptors).exists()
 

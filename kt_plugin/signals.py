@@ -4,7 +4,7 @@ from django.dispatch import Signal
 
 __all__ = ["attempt_scored", "carelessness_flagged", "model_activated", "skill_mastered"]
 
-# sender=Attempt; attempt, probability (None for a retry)
+# sender=Attempt; attempt, probability (None for a retry, or a problem that is set aside)
 attempt_scored = Signal()
 # sender=Student; student, skill, proficiency, mastery, attempt
 skill_mastered = Signal()

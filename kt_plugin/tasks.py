@@ -8,6 +8,7 @@ from celery.schedules import crontab
 
 from kt_plugin import nightly as nightly_job
 from kt_plugin.conf import options
+from kt_plugin.reports import analyses
 from kt_plugin.services.states import rebuilding
 from kt_plugin.services.training import leases, trainer
 from kt_plugin.sources.files import staging
@@ -40,6 +41,11 @@ def rebuild_chunk(run_id: int, students: list[int]) -> None:
 @shared_task(name="kt_plugin.replay_students", ignore_result=True)
 def replay_students(students: list[int]) -> None:
     rebuilding.replay_students(students)
+
+
+@shared_task(name="kt_plugin.analyse", ignore_result=True)
+def analyse(kind: str, course: int) -> None:
+    analyses.analyse(kind, course)
 
 
 @shared_task(name="kt_plugin.run_upload", ignore_result=True)

@@ -94,7 +94,7 @@ def _assert_same_records(stored, expected, dtype):
 def assert_equals_replay():
     """Every state, score and flag is what the engine gives for the whole log, read here through the plain ORM."""
     catalog = Catalog.of(
-        ProblemFacts(p.pk, tuple(skill.pk for skill in p.skills.all()), p.hidden, p.input_type, p.actions, p.gaming)
+        ProblemFacts(p.pk, tuple(skill.pk for skill in p.skills.all()), p.hidden, *(getattr(p, n) for n in p.SCORED_BY))
         for p in Problem.objects.prefetch_related("skills")
     )
     states = {state.pk: state for state in StudentState.objects.select_related("version")}
@@ -126,7 +126,7 @@ def assert_equals_replay():
         slips = dict(replay.slips.tolist())
         for pk, step in zip(answers["id"].tolist(), replay.trace, strict=True):
             assert (theirs[pk].pending, theirs[pk].retry) == (0, step["retry"])
-            if not (theirs[pk].mark > 0.5 or step["retry"]):
+            if theirs[pk].mark <= 0.5 and step["counted"]:
                 scores[pk] = tuple(map(_close, (slips.get(pk, np.nan), step["ml_slip"], step["bkfc"])))
             if step["flag"]:
                 flags[pk] = (student, ("slip", "rushed")[step["flag"] - 1], _close(step["probability"]))

@@ -25,7 +25,7 @@ UNTAGGED = int(np.iinfo(np.int64).min)
 MANY = 1000
 
 DESCRIPTORS = np.dtype(
-    [("hidden", "?"), ("choice_input", "?"), ("text_input", "?"), ("one_action", "?"), ("multiple_gaming", "?")]
+    [(name, "?") for name in ("hidden", "choice_input", "text_input", "one_action", "multiple_gaming", "set_aside")]
 )
 
 
@@ -128,6 +128,7 @@ class ProblemFacts(NamedTuple):
     input_type: str = ""  # "text", "choice" or "other"
     actions: str = ""  # "one" or "multiple"
     gaming: str = ""  # "limited" or "multiple"
+    set_aside: bool = False  # Its answers are not evidence.
 
 
 class Catalog(NamedTuple):
@@ -143,7 +144,10 @@ class Catalog(NamedTuple):
         skills = [sorted(set(problem.skills)) or [UNTAGGED] for problem in facts]
         sizes = np.array([len(tags) for tags in skills], np.int64)
         descriptors = [
-            (p.hidden, p.input_type == "choice", p.input_type == "text", p.actions == "one", p.gaming == "multiple")
+            (
+                *(p.hidden, p.input_type == "choice", p.input_type == "text", p.actions == "one"),
+                *(p.gaming == "multiple", p.set_aside),
+            )
             for p in facts
         ]
         return cls(

@@ -27,14 +27,18 @@ __all__ = [
     "advance",
     "history",
     "learning_curve",
+    "states_after",
 ]
 
 _SCORES = (*Chances._fields, "mastery", "ml_slip", "bkfc", "known", "usual_duration")
-TRACE = np.dtype([("retry", "?"), *((name, "f8") for name in _SCORES), ("flag", "i1"), ("earlier", "i4")])
+# An answer is not counted if it is a retry, or its problem is set aside.
+TRACE = np.dtype(
+    [("counted", "?"), ("retry", "?"), *((name, "f8") for name in _SCORES), ("flag", "i1"), ("earlier", "i4")]
+)
 SLIP = np.dtype([("id", "i8"), ("contextual_slip", "f8")])
 HISTORY = np.dtype([("index", "i8"), ("skill", "i8"), *((name, "f8") for name in ESTIMATES)])
 
-_RETRY = np.array([(True, *[np.nan] * len(_SCORES), 0, 0)], TRACE)
+_UNCOUNTED = np.array([(False, False, *[np.nan] * len(_SCORES), 0, 0)], TRACE)
 
 
 class Replay(NamedTuple):
@@ -57,8 +61,9 @@ def advance(
 
     def replay(batch: np.ndarray) -> Replay:
         walked = walk(model, catalog, batch, states or {}, compiled)
-        trace = _RETRY.repeat(len(batch))
-        trace.put((~walked.recall.retry).nonzero()[0], _trace(model, walked))
+        trace = _UNCOUNTED.repeat(len(batch))
+        trace.put(walked.counted.nonzero()[0], _trace(model, walked))
+        trace["retry"] = walked.recall.retry
         ids, values = walked.completed_slips()
         slips = np.empty(len(ids), SLIP)
         slips["id"], slips["contextual_slip"] = ids, values
@@ -74,6 +79,21 @@ def advance(
     )
 
 
+def states_after(
+    model: Model,
+    catalog: Catalog,
+    answers: np.ndarray,
+    states: Mapping[int, State] | None = None,
+    *,
+    compiled: bool = False,
+) -> dict[int, State]:
+    """The states that `advance` gives, without the cost of predicting and scoring."""
+    parts = in_threads(
+        lambda batch: walk(model, catalog, batch, states or {}, compiled).states(), batches(answers), compiled
+    )
+    return {student: state for part in parts for student, state in part.items()}
+
+
 def knowledge(situation: Situation, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Mean mastery, and the chance that even the weakest skill is known given the score. NaN if untagged."""
     tags, skills = situation.questions.tags, situation.questions.skills
@@ -83,8 +103,8 @@ def knowledge(situation: Situation, scores: np.ndarray) -> tuple[np.ndarray, np.
 
 def _trace(model: Model, walked: Walk) -> np.ndarray:
     situation, questions = walked.situation, walked.situation.questions
-    trace = _RETRY.repeat(len(walked.attempts))
-    trace["retry"] = False
+    trace = _UNCOUNTED.repeat(len(walked.attempts))
+    trace["counted"] = True
     for name, values in chances(model, situation)._asdict().items():
         trace[name] = values
     mastery, known = knowledge(situation, walked.attempts["score"])
@@ -119,7 +139,7 @@ def history(model: Model, catalog: Catalog, answers: np.ndarray, *, compiled: bo
     skills = np.concatenate([situation.skills, walked.skills.records]).take(following_tags(walked))
     estimate_proficiency(model, students, skills)
     steps = np.empty(len(skills), HISTORY)
-    steps["index"], steps["skill"] = tags.spread(np.flatnonzero(~walked.recall.retry)), tags.skills
+    steps["index"], steps["skill"] = tags.spread(np.flatnonzero(walked.counted)), tags.skills
     for name in ESTIMATES:
         steps[name] = skills[name]
     return steps[tags.skills != UNTAGGED]

@@ -33,8 +33,9 @@ BATCH = 8192
 
 
 class Walk(NamedTuple):
-    """What a run of answers met. All but `recall` and the students' final records cover only the `attempts`."""
+    """What a run of answers met. All but `counted`, `recall` and the final records cover only the `attempts`."""
 
+    counted: np.ndarray  # For each answer, whether it is among the `attempts`: no retry, and not set aside.
     attempts: np.ndarray
     descriptors: np.ndarray
     durations: np.ndarray
@@ -72,15 +73,16 @@ def batches(answers: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def find_evidence(catalog: Catalog, answers: np.ndarray, compiled: bool) -> np.ndarray:
-    """Which answers of a whole log are not retries."""
+    """Which answers of a whole log are neither retries nor set aside."""
 
-    def retries(batch: np.ndarray) -> np.ndarray:
+    def left_out(batch: np.ndarray) -> np.ndarray:
         owners = student_numbers(batch["student"])
         states = [State.empty()] * (owners.max(initial=-1) + 1)
-        hidden = catalog.descriptors["hidden"][catalog.rows(batch["problem"])]
-        return recall(batch, hidden, owners, states, student_records(states), compiled).retry
+        rows = catalog.rows(batch["problem"])
+        recalled = recall(batch, catalog.descriptors["hidden"][rows], owners, states, student_records(states), compiled)
+        return recalled.retry | catalog.descriptors["set_aside"][rows]
 
-    return ~np.concatenate(in_threads(retries, batches(answers), compiled))
+    return ~np.concatenate(in_threads(left_out, batches(answers), compiled))
 
 
 def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[int, State], compiled: bool) -> Walk:
@@ -119,15 +121,17 @@ def walk(model: Model, catalog: Catalog, answers: np.ndarray, states: Mapping[in
     # `recall` had already moved this count on to the end of the run.
     students_met["answers"] = recalled.answers
     situation, slots = Situation(questions, students_met, skills_met, recalled.before, answers["time"]), skills.slots
-    if recalled.retry.any():
-        kept = (~recalled.retry).nonzero()[0]
+    counted = ~(recalled.retry | descriptors["set_aside"])
+    if not counted.all():
+        kept = counted.nonzero()[0]
         tags = questions.tags.places(kept)
         answers, descriptors, durations, owners = (
             each.take(kept) for each in (answers, descriptors, durations, owners)
         )
         situation, slips, slots = situation.take(kept), slips[tags], slots[tags]
     return Walk(
-        answers, descriptors, durations, situation, slips, recalled, student_ids, students, skills, owners, slots
+        *(counted, answers, descriptors, durations, situation, slips, recalled),
+        *(student_ids, students, skills, owners, slots),
     )
 
 
@@ -169,6 +173,8 @@ def _walk(
     for row in range(len(answers)):
         attempt, problem, student, memory = answers[row], problems[row], students[owners[row]], memories[row]
         first, end = tag_starts[row], tag_starts[row + 1]
+        if descriptors[row]["set_aside"]:
+            continue
         if retries[row]:
             for tag in range(first, end):
                 if skills[slots[tag]]["attempts"] > 0:

@@ -47,7 +47,7 @@ class Study:
 def study(model: Model, catalog: Catalog, answers: np.ndarray, keys: pd.Series, measures: pd.DataFrame) -> Study:
     """`keys` gives each student id its key. `measures` has a row for each key, and a column for each test or rating."""
     replay = advance(model, catalog, answers, compiled=worth_compiling(len(answers)))
-    wrong = is_error(answers["score"]) & ~replay.trace["retry"]
+    wrong = is_error(answers["score"]) & replay.trace["counted"]
     scores = carelessness_scores(answers, replay)[wrong].dropna(axis="columns", how="all")
     detectors = list(scores.columns)
     errors = scores.assign(student=keys[answers["student"][wrong]].to_numpy()).dropna()
@@ -111,7 +111,7 @@ def carelessness_scores(answers: np.ndarray, replay: Replay) -> pd.DataFrame:
 
 def final_knowledge(catalog: Catalog, answers: np.ndarray, replay: Replay) -> pd.DataFrame:
     """By student id, the means over skills of P(L) after the last question on each, and of p(m) at it."""
-    kept = ~replay.trace["retry"]
+    kept = replay.trace["counted"]
     tags = catalog.tags.take(catalog.rows(answers["problem"][kept]))
     steps = pd.DataFrame({"student": tags.spread(answers["student"][kept]), "skill": tags.skills})
     steps = steps.assign(pfa=tags.spread(replay.trace["pfa"][kept]))[tags.skills != UNTAGGED]

@@ -31,7 +31,7 @@ _libraries = ThreadpoolController()
 
 
 def evidence(catalog: Catalog, answers: np.ndarray) -> np.ndarray:
-    """Which of the answers, `in_order`, are not retries."""
+    """Which of the answers, `in_order`, are neither retries nor set aside."""
     return find_evidence(catalog, answers, worth_compiling(len(answers)))
 
 

@@ -1,5 +1,6 @@
 """The schema. `log`, `states`, `versions` and `status` bridge it to the engine. Only they load numpy."""
 
+from kt_plugin.models.analyses import Analysis
 from kt_plugin.models.attempts import Alias, Attempt, Pending, WaitingAnswer
 from kt_plugin.models.carelessness import Decision, ErrorScore, Flag, FlagKind, Verdict
 from kt_plugin.models.content import Curriculum, Problem, Skill, Unit
@@ -21,6 +22,7 @@ from kt_plugin.models.training import ModelVersion, RunOutcome, RunStatus, Train
 
 __all__ = [
     "Alias",
+    "Analysis",
     "Attempt",
     "Change",
     "Course",

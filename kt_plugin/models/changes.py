@@ -10,3 +10,9 @@ states_unreadable = Signal()
 
 # students: the ids of those whose stale states have waited too long for a worker.
 states_overdue = Signal()
+
+# kind, course: a large log's analysis is out of date. A receiver returns whether a worker will make it again.
+analysis_due = Signal()
+
+# curriculum: the id of one whose students have all been replayed by a training run.
+run_finished = Signal()

@@ -99,6 +99,8 @@ class Gaming(models.TextChoices):
 class Problem(models.Model):
     # What BKFC reads of a problem.
     DESCRIPTORS = ("input_type", "actions", "gaming")
+    # A change to one of these changes what its answers count as.
+    SCORED_BY = (*DESCRIPTORS, "set_aside")
     label = ""
 
     curriculum = models.ForeignKey(Curriculum, on_delete=models.CASCADE, related_name="problems", db_index=False)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
@@ -12,6 +12,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.db.models.lookups import IContains
 from django.utils import timezone
+from django.utils.dateparse import parse_date, parse_datetime
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -137,6 +138,26 @@ def clean_time(value: object, field: str = "timestamp", *, future: bool = False)
     if not limits.EARLIEST_TIME <= moment <= latest:
         raise InvalidInput(_("%(field)s is too far in the future, or before 1971.") % {"field": field}, field)
     return moment.astimezone(UTC) if settings.USE_TZ else timezone.make_naive(moment, zone)
+
+
+def clean_cutoff(value: object, field: str = "at", time_of_day: time = time.max) -> datetime:
+    """From a time, a date, or either in ISO 8601. A date means its last moment in the site's zone, by default."""
+    if isinstance(value, str):
+        try:
+            value = parse_date(value.strip()) or parse_datetime(value.strip())
+        except ValueError:
+            value = None
+    if not isinstance(value, date):
+        message = _("%(field)s must be a date such as 2026-03-02, or a time such as 2026-03-02T09:00:00Z.")
+        raise InvalidInput(message % {"field": field}, field)
+    return clean_time(
+        value if isinstance(value, datetime) else datetime.combine(value, time_of_day), field, future=True
+    )
+
+
+def in_seconds(moment: datetime) -> float:
+    """The engine's time. One with no zone is in the site's zone."""
+    return (moment if timezone.is_aware(moment) else moment.replace(tzinfo=timezone.get_default_timezone())).timestamp()
 
 
 def from_epoch(seconds: float) -> datetime | None:

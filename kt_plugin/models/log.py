@@ -20,7 +20,7 @@ STORED = np.dtype([*((name, ANSWER[name]) for name in ANSWER.names or ()), ("pen
 SCORE = "COALESCE(score, CASE WHEN correct THEN 1 ELSE 0 END)"
 ANSWER_COLUMNS = f"""a.id, a.student_id, a.problem_id, a.timestamp, {SCORE}, a.duration,
     COALESCE(a.attempt_number, 0), COALESCE(a.hints, -1)"""
-PROBLEM_COLUMNS = "p.id, p.hidden, p.input_type, p.actions, p.gaming, t.skill_id"
+PROBLEM_COLUMNS = "p.id, p.hidden, p.input_type, p.actions, p.gaming, p.set_aside, t.skill_id"
 TAG_JOIN = "LEFT JOIN kt_plugin_problem_skills t ON t.problem_id = p.id"
 
 # Subqueries, since PostgreSQL takes longer to plan a further join than to run the whole query.
@@ -51,10 +51,12 @@ def _catalog(rows: Iterable[tuple[Any, ...]]) -> Catalog:
     )
 
 
-def read_stored(students: Iterable[int]) -> np.ndarray:
-    """The students' whole logs as STORED rows, in order."""
+def read_stored(students: Iterable[int], at: datetime | None = None) -> np.ndarray:
+    """The students' logs as STORED rows, in order: whole, or the answers that are dated up to that time."""
+    cut = " AND a.timestamp <= %s" if at else ""
+    until = [sql.connection().ops.adapt_datetimefield_value(at)] if at else None
     parts = [
-        in_order(_stored(sql.fetch(STORED_QUERY + sql.id_list(batch))))
+        in_order(_stored(sql.fetch(STORED_QUERY + sql.id_list(batch) + cut, until)))
         for batch in sql.batches(sorted(students), STUDENTS_PER_READ)
     ]
     return np.concatenate(parts) if parts else np.empty(0, STORED)
@@ -86,9 +88,9 @@ def as_answers(stored: np.ndarray) -> np.ndarray:
     return stored[list(ANSWER.names or ())].astype(ANSWER)
 
 
-def read_answers(students: Iterable[int]) -> np.ndarray:
-    """The students' whole logs as ANSWER rows, in order."""
-    return as_answers(read_stored(students))
+def read_answers(students: Iterable[int], at: datetime | None = None) -> np.ndarray:
+    """As `read_stored`, but as ANSWER rows."""
+    return as_answers(read_stored(students, at))
 
 
 def read_problems(ids: Iterable[int]) -> Catalog:

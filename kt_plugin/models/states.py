@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db.models import BinaryField, FloatField, Value
@@ -10,7 +11,8 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import Substr
 from django.db.models.lookups import In
 
-from kt_plugin.engine.replay import advance
+from kt_plugin.engine.compiler import worth_compiling
+from kt_plugin.engine.replay import states_after
 from kt_plugin.engine.state import LAYOUT, State, UnreadableState, progress_bytes
 from kt_plugin.models import StudentState, sql
 from kt_plugin.models.changes import states_overdue, states_unreadable
@@ -75,18 +77,20 @@ def _read(found: Found, column: str, unpack: Callable[[Any], T], of_state: Calla
             signal.send(StudentState, students=students)
             for batch in sql.batches(students):
                 take(StudentState.objects.filter(pk__in=batch).values_list(*COLUMNS, column))
-    read |= {student: (unreadable[student], False, of_state(state)) for student, state in _replayed(unreadable).items()}
+    read |= {student: (unreadable[student], False, of_state(state)) for student, state in replayed(unreadable)}
     return [read[row[0]] for row in found]
 
 
-def _replayed(versions: Mapping[int, int | None]) -> dict[int, State]:
-    states, groups, replayed = dict.fromkeys(versions, State.empty()), defaultdict(list), 0
+def replayed(versions: Mapping[int, int | None], at: datetime | None = None) -> Iterator[tuple[int, State]]:
+    """Each student's state under their model version: from their whole log, or from their answers up to that time."""
+    groups, answers_met = defaultdict(list), 0
     for student, version in versions.items():
         groups[version].append(student)
     for version, students in groups.items():
         for batch in sql.batches(students, STUDENTS_PER_READ):
-            answers = read_answers(batch)
-            replayed += len(answers)
-            model, compiled = load_model_or_defaults(version), replayed > TOO_LONG_FOR_PLAIN
-            states |= advance(model, catalog_for(answers), answers, compiled=compiled).states
-    return states
+            answers = read_answers(batch, at)
+            answers_met += len(answers)
+            # A past date is likely to be asked for again, page after page.
+            compiled = worth_compiling(len(answers)) if at else answers_met > TOO_LONG_FOR_PLAIN
+            states = states_after(load_model_or_defaults(version), catalog_for(answers), answers, compiled=compiled)
+            yield from ((student, states.get(student) or State.empty()) for student in batch)

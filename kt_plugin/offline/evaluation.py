@@ -151,7 +151,7 @@ def _run(
     if served := [name for name in names if name in SERVED]:
         trace = advance(model, test_catalog, test, compiled=worth_compiling(len(answers) + len(test))).trace
         for name in served:
-            yield name, trace[SERVED[name]][~trace["retry"]], _seconds_for(name, model.fit_seconds)
+            yield name, trace[SERVED[name]][trace["counted"]], _seconds_for(name, model.fit_seconds)
     if others := [name for name in names if name in COMPARISONS]:
         attempts, test = answers[training.evidence(catalog, answers)], test[training.evidence(test_catalog, test)]
         for name in others:

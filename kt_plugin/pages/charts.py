@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from django.utils.formats import date_format
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
 from kt_plugin.pages.wording import LABELS, URGENT_FIRST, estimate, percent
+from kt_plugin.reports.changes import Level
 from kt_plugin.reports.classroom import Tally
 from kt_plugin.reports.mastery import MasteryStep
 
@@ -95,6 +97,16 @@ def push_bar(change: float, widest: float) -> SafeString:
     return _svg("push", 100, 10, label, parts, stretch=True)
 
 
+def _estimates(
+    frame: Frame, across: Sequence[float], figures: Sequence[Sequence[float]], goal: float
+) -> tuple[list[Point], list[str]]:
+    """From each proficiency with its range's ends: the proficiencies' points, and the drawing behind them."""
+    points, lows, highs = (list(map(frame.at, across, column)) for column in zip(*figures, strict=True))
+    left, top = frame.at(0, 1)
+    mastered = _tag("rect", "goal", x=left, y=top, width=frame.right - left, height=frame.at(0, goal)[1] - top)
+    return points, [mastered, *frame.levels((0, 0.5, 1)), _line("range", highs + lows[::-1])]
+
+
 def proficiency_trail(
     steps: Sequence[MasteryStep], shapes: Sequence[str], goal: float, ends: tuple[str, str], size: tuple[int, int]
 ) -> SafeString:
@@ -104,18 +116,33 @@ def proficiency_trail(
     """
     width, height = size
     frame, across = Frame(42, 10, width - 10, height - 26), [(place + 0.5) / len(steps) for place in range(len(steps))]
-    points, lows, highs = (
-        list(map(frame.at, across, [getattr(step, name) for step in steps]))
-        for name in ("proficiency", "proficiency_low", "proficiency_high")
-    )
-    left, top = frame.at(0, 1)
-    parts = [_tag("rect", "goal", x=left, y=top, width=frame.right - left, height=frame.at(0, goal)[1] - top)]
-    parts += [*frame.levels((0, 0.5, 1)), _line("range", highs + lows[::-1]), _line("trail", points)]
+    points, parts = _estimates(frame, across, [step[-3:] for step in steps], goal)
+    parts.append(_line("trail", points))
     parts += [_marks(shape, (at for at, own in zip(points, shapes, strict=True) if own == shape)) for shape in SHAPES]
     parts += [frame.caption(0, ends[0], 20, "start"), frame.caption(1, ends[1], 20, "end")]
     label = _("Proficiency after each answer, from %(first)s to %(last)s")
     figures = {"first": estimate(steps[0].proficiency), "last": estimate(steps[-1].proficiency)}
     return _svg("plot", width, height, label % figures, parts)
+
+
+def class_timelines(levels: Sequence[Level], goal: float, turn: float | None) -> dict[str, SafeString]:
+    """The style sheet shows the one that suits the screen."""
+    sizes = {"wide": (1000, 220), "medium": (600, 200), "narrow": (300, 180)}
+    return {name: _class_timeline(levels, goal, turn, *size) for name, size in sizes.items()}
+
+
+def _class_timeline(levels: Sequence[Level], goal: float, turn: float | None, width: int, height: int) -> SafeString:
+    """The class's proficiency by date, with a line just before the period that ends at `turn`."""
+    frame, first, last = Frame(42, 10, width - 10, height - 26), levels[0], levels[-1]
+    across = [0.02 + 0.96 * (level.end - first.end) / (last.end - first.end) for level in levels]
+    points, parts = _estimates(frame, across, [level[-3:] for level in levels], goal)
+    parts += [_line("observed", points), _marks("right", points)]
+    for place in (place for place, level in enumerate(levels) if place and level.end == turn):
+        middle = (across[place - 1] + across[place]) / 2
+        parts.append(_line("expected", [frame.at(middle, 0), frame.at(middle, 1)]))
+    parts += [frame.caption(0, date_format(first.day), 20, "start"), frame.caption(1, date_format(last.day), 20, "end")]
+    figures = "; ".join(f"{date_format(level.day)}: {estimate(level.proficiency)}" for level in levels)
+    return _svg("plot", width, height, _("Class proficiency by date. %s") % figures, parts)
 
 
 def learning_curve(observed: Sequence[float], predicted: Sequence[float]) -> SafeString:

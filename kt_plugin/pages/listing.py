@@ -4,6 +4,7 @@ A filter that makes no sense, as in an old bookmark, counts as not given.
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 from itertools import chain
 from typing import Any
 
@@ -14,12 +15,13 @@ from django.utils.text import slugify
 
 from kt_plugin import limits
 from kt_plugin.models import Course, FormerKey
-from kt_plugin.models.fields import UNSTORABLE
+from kt_plugin.models.fields import UNSTORABLE, in_seconds
 from kt_plugin.models.lookups import named_like
 from kt_plugin.pages.names import are_hidden
 from kt_plugin.pages.wording import NOT_STARTED
 from kt_plugin.reports.classroom import Classroom, still_updating
 from kt_plugin.reports.exports import csv_text
+from kt_plugin.reports.periods import day_of
 from kt_plugin.reports.standings import Standing
 
 PAGE_SIZE = 50
@@ -83,9 +85,11 @@ def wants_csv(request: HttpRequest) -> bool:
     return "csv" in request.GET
 
 
-def download(course: Course, name: str, *parts: Iterable[Sequence[Any]]) -> StreamingHttpResponse:
-    """The parts' rows, one after another. The file's name says if any of them may be waiting for a replay."""
-    name += "-still-updating" * bool(still_updating(course))
+def download(
+    course: Course, name: str, *parts: Iterable[Sequence[Any]], at: datetime | None = None
+) -> StreamingHttpResponse:
+    """The parts' rows, one after another. The file's name has their date, or says if any is waiting for a replay."""
+    name += f"-as-of-{day_of(in_seconds(at))}" if at else "-still-updating" * bool(still_updating(course))
     disposition = content_disposition_header(
         True, f"{slugify(str(course), allow_unicode=True)[:60] or 'course'}-{name}.csv"
     )

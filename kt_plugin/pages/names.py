@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.models import Course, Skill, Student
 from kt_plugin.models.labels import HIDDEN_NAMES, told_apart
+from kt_plugin.pages import dates
 from kt_plugin.reports.classroom import Classroom
 from kt_plugin.reports.mastery import skill_labels, skill_names
 
@@ -39,7 +40,7 @@ def _codes(request: HttpRequest, students: Iterable[int]) -> dict[int, str]:
 
 def classroom(request: HttpRequest, course: Course, active: bool | None = True) -> Classroom:
     """With the names to show. A download has columns for the keys, and so keeps its plain names."""
-    room = Classroom(course, active)
+    room = Classroom(course, active, dates.cutoff(request))
     if are_hidden(request):
         codes = _codes(request, (each.pk for each in room.students))
         room.students = [each._replace(key=codes[each.pk], name=codes[each.pk]) for each in room.students]

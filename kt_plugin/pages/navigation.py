@@ -10,13 +10,14 @@ TABS = {
     "skills": _("Skills"),
     "students": _("Students"),
     "flags": _("Flags"),
+    "quizzes": _("Quizzes"),
     "problems": _("Problems"),
     "imports": _("Uploads"),
     "health": _("Model health"),
     "settings": _("Settings"),
 }
 # A page belongs to the tab that its path starts with, after the course. These start otherwise.
-ELSEWHERE = {"": "overview", "roster": "students", "qmatrix": "problems"}
+ELSEWHERE = {"": "overview", "changes": "overview", "sections": "skills", "roster": "students", "qmatrix": "problems"}
 
 
 class Tab(NamedTuple):

@@ -20,6 +20,7 @@ from kt_plugin import access
 from kt_plugin.errors import InvalidInput, KTError
 from kt_plugin.models import Course, sql
 from kt_plugin.models.routing import on_primary
+from kt_plugin.pages import dates
 from kt_plugin.pages.names import are_hidden, hide
 from kt_plugin.pages.navigation import current_tab
 from kt_plugin.pages.signin import ask_to_sign_in
@@ -55,6 +56,7 @@ def render(request: Any, template: str, context: dict[str, Any] | None = None, s
         request.current_app = site.name
         shell = site.each_context(request) | {"kt_base": "kt_plugin/admin_base.html", "is_nav_sidebar_enabled": False}
     shared = {"course": getattr(request, "kt_course", None), "names_hidden": are_hidden(request)}
+    shared |= dates.context(request)
     return render_template(request, template, {**shell, **shared, **(context or {})}, status=status)
 
 
@@ -112,6 +114,10 @@ def course_page(view: View) -> View:
             hide(request)
         if are_hidden(request) and not getattr(view, "can_hide_names", False):
             return render(request, "kt_plugin/names_hidden.html")
+        try:
+            dates.read_cutoff(request, request.kt_course)
+        except InvalidInput as refusal:
+            return _notice(request, _("That date cannot be used"), str(refusal), 400)
         try:
             return view(request, request.kt_course, **kwargs)
         except (KTError, Http404) as refusal:

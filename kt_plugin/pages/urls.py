@@ -5,6 +5,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from kt_plugin.pages import signin
 from kt_plugin.pages.uploads.urls import urlpatterns as upload_pages
 from kt_plugin.pages.views import (
+    changes,
     courses,
     flags,
     grid,
@@ -12,6 +13,8 @@ from kt_plugin.pages.views import (
     overview,
     parameters,
     problems,
+    questions,
+    sections,
     skills,
     student,
     students,
@@ -19,6 +22,8 @@ from kt_plugin.pages.views import (
 
 COURSE_PAGES: list[URLPattern | URLResolver] = [
     path("", overview.overview, name="overview"),
+    path("changes/", changes.changes, name="changes"),
+    path("sections/", sections.sections, name="sections"),
     path("grid/", grid.grid, name="grid"),
     path("skills/", skills.skills, name="skills"),
     path("skills/<int:pk>/", skills.skill, name="skill"),
@@ -40,6 +45,10 @@ COURSE_PAGES: list[URLPattern | URLResolver] = [
     path("problems/", problems.problems, name="problems"),
     path("problems/tag/", problems.tag, name="tag_problems"),
     path("problems/titles/", problems.retitle, name="retitle_problems"),
+    path("problems/<int:pk>/", questions.problem, name="problem"),
+    path("problems/<int:pk>/aside/", questions.set_aside, name="set_aside"),
+    path("quizzes/", questions.quiz_list, name="quizzes"),
+    path("quizzes/<int:pk>/", questions.quiz, name="quiz"),
     path("health/", health.health, name="health"),
     path("health/parameters/", parameters.parameters, name="parameters"),
     path("health/retrain/", health.retrain, name="retrain"),

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
@@ -60,6 +61,14 @@ def with_range(proficiency: float, low: float, high: float) -> str:
 def points(change: int) -> str:
     """A change in a chance, in percentage points."""
     return f"{change:+d}".replace("+0", "0").replace("-", "\N{MINUS SIGN}")
+
+
+def in_points(change: float) -> str:
+    return points(round(100 * change))
+
+
+def correlation(value: float | None) -> str:
+    return "\N{EN DASH}" if value is None else number_format(f"{value:z.2f}", 2).replace("-", "\N{MINUS SIGN}")
 
 
 class Reason(NamedTuple):

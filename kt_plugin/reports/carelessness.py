@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.engine.marks import HIGHEST_ERROR
 from kt_plugin.models import Attempt, Course, Decision, Flag, StudentState, Verdict
+from kt_plugin.models.fields import in_seconds
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.reports.mastery import Progress
+from kt_plugin.reports.problems import attempts_until
 from kt_plugin.reports.recent import recent_attempts
 
 # Calling someone out takes this much evidence, and a rate whose lower bound at this many standard errors is above
@@ -44,45 +47,51 @@ def _wilson_lower_bound(count: int, total: int) -> float:
     return (count + z * z / 2 - z * math.sqrt(count * (total - count) / total + z * z / 4)) / (total + z * z)
 
 
-def count_flags(course: Course, by: str, **chosen: Any) -> Counter[Any]:
+def count_flags(course: Course, by: str, at: datetime | None = None, **chosen: Any) -> Counter[Any]:
     """How many flags count for each student, skill, kind or attempt: the unreviewed ones, and the confirmed ones.
 
     A confirmed one counts even if the model has dropped it, for as long as its answer is an error.
     """
     waiting = Flag.objects.filter(~Exists(Verdict.objects.filter(pk=OuterRef("pk"))), student__course=course, **chosen)
+    waiting = waiting.filter(time__lte=in_seconds(at)) if at else waiting
     column = "problem__skills" if by == "skill" else by
     of_attempt = f"attempt__{column}" if by in ("student", "skill") else by
-    counted = (waiting.values_list(column), confirmed_flags(course, **chosen).values_list(of_attempt))
+    counted = (waiting.values_list(column), confirmed_flags(course, at, **chosen).values_list(of_attempt))
     counts = Counter[Any]()
     for value, count in counted[0].annotate(count=Count("pk")).union(counted[1].annotate(count=Count("pk")), all=True):
         counts[value] += count
     return counts
 
 
-def confirmed_flags(course: Course, **chosen: Any) -> QuerySet[Verdict]:
+def confirmed_flags(course: Course, at: datetime | None = None, **chosen: Any) -> QuerySet[Verdict]:
     errors = Attempt.objects.filter(pk=OuterRef("pk"), course=course, correct=False, retry=False, **chosen)
+    errors = errors.filter(problem__set_aside=False, **({"timestamp__lte": at} if at else {}))
     # Verdicts are few. A join would let the database start from the course's whole log.
     return Verdict.objects.filter(Exists(errors.exclude(score__gt=HIGHEST_ERROR)), decision=Decision.CONFIRMED)
 
 
-def rates_by_student(course: Course) -> dict[int, FlagRate]:
+def rates_by_student(course: Course, at: datetime | None = None) -> dict[int, FlagRate]:
     """By student id. The class's rate is that of its active students."""
     states = StudentState.objects.filter(student__course=course)
     rows = list(states.values_list("pk", "student__active", "errors"))
-    flagged = count_flags(course, "student")
+    if at:
+        errors_then = attempts_until(course, at).filter(correct=False, problem__set_aside=False)
+        counts = dict(errors_then.exclude(score__gt=HIGHEST_ERROR).values_list("student").annotate(Count("pk")))
+        rows = [(student, active, counts.get(student, 0)) for student, active, _errors in rows]
+    flagged = count_flags(course, "student", at)
     class_errors = sum(errors for _student, active, errors in rows if active)
     class_flagged = sum(flagged[student] for student, active, _errors in rows if active)
     class_rate = class_flagged / class_errors if class_errors else None
     return {student: FlagRate(errors, flagged[student], class_rate) for student, _active, errors in rows}
 
 
-def rates_by_skill(course: Course, progress: Progress | None = None) -> dict[int, FlagRate]:
+def rates_by_skill(course: Course, progress: Progress | None = None, at: datetime | None = None) -> dict[int, FlagRate]:
     """By skill id, over active students, whose `progress` the caller may have at hand."""
-    rows = (progress or Progress.of(course.students.filter(active=True))).rows
+    rows = (progress or Progress.of(course.students.filter(active=True), at)).rows
     skills, skill_of_row = np.unique(rows["skill"], return_inverse=True)
     wrong = np.bincount(skill_of_row, rows["errors"], len(skills)).astype(int)
     errors = dict(zip(skills.tolist(), wrong.tolist(), strict=True))
-    flagged = count_flags(course, "skill", student__active=True)
+    flagged = count_flags(course, "skill", at, student__active=True)
     class_rate = sum(flagged[skill] for skill in errors) / wrong.sum().item() if wrong.any() else None
     return {skill: FlagRate(count, flagged[skill], class_rate) for skill, count in errors.items()}
 

@@ -1,26 +1,28 @@
 """A whole class at once: where each student stands on each skill, and who needs attention."""
 
 import re
-from datetime import datetime
+from datetime import datetime, time
 from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from django.db.models import F, Max, Q
+from django.utils.translation import gettext as _
 
 from kt_plugin.engine.log import find
 from kt_plugin.engine.proficiency import pooled
 from kt_plugin.engine.status import Level
+from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, StudentState
-from kt_plugin.models.fields import from_epoch
+from kt_plugin.models.fields import clean_cutoff, from_epoch
 from kt_plugin.models.status import STATUSES, criterion_of
 from kt_plugin.reports.mastery import Progress, skill_names
+from kt_plugin.reports.periods import DAY
 from kt_plugin.reports.standings import Standing
 
 # Longer than a weekly routine. It is counted back from the class's latest answer, so a holiday makes nobody quiet.
 QUIET_DAYS = 10
-DAY = 86_400
 # A skill that fewer students have begun says little about the class.
 FEW_STUDENTS = 3
 DIGITS = re.compile(r"\d+")
@@ -75,15 +77,16 @@ class ClassLevel(NamedTuple):
 class Classroom:
     """The active students of a course, the inactive ones, or with None all. They and the skills are known by place."""
 
-    def __init__(self, course: Course, active: bool | None = True) -> None:
+    def __init__(self, course: Course, active: bool | None = True, at: datetime | None = None) -> None:
         students = course.students.all() if active is None else course.students.filter(active=active)
-        progress, self.criterion = Progress.of(students), criterion_of(course)
+        progress, self.criterion, self.at = Progress.of(students, at), criterion_of(course), at
         totals = ("state__attempts", "state__right_answers", "state__total_score", "state__last_time")
+        rows = list(students.order_by("pk").values_list("pk", "key", "name", *totals))
+        if at:
+            rows = [(*row[:3], *progress.totals.get(row[0], [None] * len(totals))) for row in rows]
         self.students = [
             Learner(pk, key, name or key, attempts or 0, right or 0, total or 0, last_time)
-            for pk, key, name, attempts, right, total, last_time in students.order_by("pk").values_list(
-                "pk", "key", "name", *totals
-            )
+            for pk, key, name, attempts, right, total, last_time in rows
         ]
         self.skills = dict(sorted(skill_names(course).items()))
         self.student_of_row = find(np.array([student.pk for student in self.students], np.int64), progress.students)
@@ -193,12 +196,27 @@ class Classroom:
         """Those who stopped most recently first. Without times, nobody is."""
         times = {place: student.last_time for place, student in enumerate(self.students) if student.last_time}
         since = max(times.values(), default=0) - QUIET_DAYS * DAY
-        return sorted((place for place, time in times.items() if time < since), key=lambda place: -times[place])
+        return sorted((place for place, last in times.items() if last < since), key=lambda place: -times[place])
 
 
 def latest_time(course: Course) -> float | None:
     states = StudentState.objects.filter(student__course=course, student__active=True)
     return states.aggregate(latest=Max("last_time"))["latest"]
+
+
+def cutoff_for(course: Course, given: object, field: str = "at", time_of_day: time = time.max) -> datetime | None:
+    """`clean_cutoff` of an optional value, which is refused where no answer could be placed before it or after."""
+    if given is None:
+        return None
+    cutoff = clean_cutoff(given, field, time_of_day)
+    states = StudentState.objects.filter(student__course=course, attempts__gt=0)
+    if not states.filter(last_time__isnull=False).exists() and states.exists():
+        raise InvalidInput(_("This course's answers have no dates, so they cannot be told apart by date."), field)
+    return cutoff
+
+
+def count_undated(course: Course) -> int:
+    return course.attempts.filter(timestamp=None).count()
 
 
 def still_updating(course: Course) -> int:

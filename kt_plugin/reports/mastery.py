@@ -18,7 +18,7 @@ from kt_plugin.models import Course, ModelVersion, Skill, Student, StudentState,
 from kt_plugin.models.fields import from_epoch
 from kt_plugin.models.labels import told_apart
 from kt_plugin.models.log import catalog_for, read_answers
-from kt_plugin.models.states import COLUMNS, read_progress
+from kt_plugin.models.states import COLUMNS, Read, read_progress, replayed
 from kt_plugin.models.status import STATUSES, criteria
 from kt_plugin.models.versions import load_model_or_defaults
 
@@ -60,21 +60,41 @@ class Progress(NamedTuple):
     stale: set[int]
     # Those who keep failing a problem that has no skill.
     stuck_untagged: list[int]
+    # As of a date, which no stored state holds, each student's attempts, right answers, total score and last time.
+    totals: dict[int, tuple[Any, ...]]
 
     @classmethod
-    def of(cls, students: QuerySet[Student] | Iterable[int]) -> Self:
+    def of(cls, students: QuerySet[Student] | Iterable[int], at: datetime | None = None) -> Self:
+        """Now, or from the answers dated up to `at`, under the same model."""
         states = StudentState.objects.filter(student__in=students).order_by("pk")
-        return cls.read(states, sql.fetch_large if isinstance(students, QuerySet) else list)
+        return cls.read(states, at, sql.fetch_large if isinstance(students, QuerySet) else list)
 
     @classmethod
-    def read(cls, states: QuerySet[StudentState], fetch: Callable[[Any], list[Any]] = list) -> Self:
+    def read(
+        cls, states: QuerySet[StudentState], at: datetime | None = None, fetch: Callable[[Any], list[Any]] = list
+    ) -> Self:
         course = ("student__course__mastered_from", "student__course__close_from")
-        return cls.unpack(fetch(states.values_list(*COLUMNS, "progress", *course)))
+        if at is None:
+            return cls.unpack(fetch(states.values_list(*COLUMNS, "progress", *course)))
+        found, packed, totals = list(states.values_list("pk", "version", *course)), {}, {}
+        for student, state in replayed({row[0]: row[1] for row in found}, at):
+            packed[student] = state.whole_progress().tobytes()
+            totals[student] = (
+                state.attempts,
+                state.right,
+                state.total_score,
+                state.last_time if state.attempts else None,
+            )
+        return cls._judged(found, [(version, False, packed[student]) for student, version, *_rest in found], totals)
 
     @classmethod
     def unpack(cls, found: Sequence[tuple[Any, ...]]) -> Self:
         """From each state's `COLUMNS` and packed progress, and its course's two thresholds."""
-        read = read_progress([row[:-2] for row in found])
+        return cls._judged(found, read_progress([row[:-2] for row in found]), {})
+
+    @classmethod
+    def _judged(cls, found: Sequence[tuple[Any, ...]], read: Sequence[Read[Any]], totals: dict[int, Any]) -> Self:
+        """Each of `found` starts with a student's id, and ends with their course's two thresholds."""
         rows = np.frombuffer(b"".join([packed for _version, _stale, packed in read]), PROGRESS)
         sizes = [len(packed) // PROGRESS.itemsize for _version, _stale, packed in read]
         students = [row[0] for row in found]
@@ -87,7 +107,7 @@ class Progress(NamedTuple):
         criterion = Criterion(_for_each_row(mastered, sizes), _for_each_row(close, sizes), attempts)
         versions = {student: version for student, (version, *_rest) in zip(students, read, strict=True)}
         stale = {student for student, (_version, is_stale, _packed) in zip(students, read, strict=True) if is_stale}
-        return cls(rows, owners, judge(rows, criterion), versions, stale, stuck)
+        return cls(rows, owners, judge(rows, criterion), versions, stale, stuck, totals)
 
     def only(self, places: np.ndarray | slice) -> Self:
         judged = Judged(*(column[places] for column in self.judged))
@@ -141,9 +161,9 @@ def lacks_proficiency(version: int | None) -> bool:
     return not load_model_or_defaults(version).proficiency.fitted
 
 
-def mastery_of(course: Course, students: Sequence[Student]) -> list[Mastery]:
+def mastery_of(course: Course, students: Sequence[Student], at: datetime | None = None) -> list[Mastery]:
     """A row for each student and practised skill: students in the order given, skills by key."""
-    progress, skills = Progress.of([student.pk for student in students]), skill_names(course)
+    progress, skills = Progress.of([student.pk for student in students], at), skill_names(course)
     keys = {student.pk: student.key for student in students}
     found: dict[int, list[Mastery]] = {pk: [] for pk in keys}
     for student, row in mastery_rows(progress, keys, skills, untested_versions(progress.versions.values())):
@@ -194,9 +214,9 @@ class MasteryStep(NamedTuple):
         return is_right(self.score)
 
 
-def history_of(student: Student, skills: Sequence[int] | None = None) -> list[MasteryStep]:
+def history_of(student: Student, skills: Sequence[int] | None = None, at: datetime | None = None) -> list[MasteryStep]:
     """How the student's estimates moved, in the order answered. Retries move nothing, and are left out."""
-    answers = read_answers([student.pk])
+    answers = read_answers([student.pk], at)
     model = load_model_or_defaults(
         StudentState.objects.filter(student=student).values_list("version", flat=True).first()
     )

@@ -15,8 +15,9 @@ from kt_plugin.engine.log import Catalog, ProblemFacts
 from kt_plugin.engine.model import Model
 from kt_plugin.engine.state import State
 from kt_plugin.models import Course, Problem, Skill, Student, StudentState, sql
+from kt_plugin.models.fields import in_seconds
 from kt_plugin.models.log import read_problems
-from kt_plugin.models.states import COLUMNS, read_states
+from kt_plugin.models.states import COLUMNS, read_states, replayed
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.reports.explanations import Explanation, in_words
 from kt_plugin.reports.mastery import skill_names, untested_versions
@@ -107,7 +108,7 @@ def _prediction(
     return Prediction(student, problem, skill, blend, bkt, pfa, eikt, provisional, place in cohort.stale, explain)
 
 
-def cohorts(course: Course, students: Sequence[Student]) -> list[Cohort]:
+def cohorts(course: Course, students: Sequence[Student], as_of: datetime | None = None) -> list[Cohort]:
     """A student who has no state, or no record at all, starts empty under the active model."""
     found = [
         row
@@ -115,6 +116,9 @@ def cohorts(course: Course, students: Sequence[Student]) -> list[Cohort]:
         for row in StudentState.objects.filter(pk__in=batch).values_list(*COLUMNS, "memory")
     ]
     stored = dict(zip((row[0] for row in found), read_states(found), strict=True))
+    if as_of:
+        versions = {student: version for student, (version, *_rest) in stored.items()}
+        stored = {student: (versions[student], False, state) for student, state in replayed(versions, as_of)}
     groups: dict[int | None, dict[int, State]] = defaultdict(dict)
     stale = set()
     for place, student in enumerate(students):
@@ -130,8 +134,7 @@ def cohorts(course: Course, students: Sequence[Student]) -> list[Cohort]:
 
 
 def _seconds(at: datetime | None) -> float:
-    moment = at or timezone.now()
-    return (moment if timezone.is_aware(moment) else moment.replace(tzinfo=timezone.get_default_timezone())).timestamp()
+    return in_seconds(at or timezone.now())
 
 
 def _today() -> float:
@@ -179,12 +182,12 @@ def predict_skills(
     )
 
 
-def predict_practised(course: Course, students: Sequence[Student]) -> list[Prediction]:
+def predict_practised(course: Course, students: Sequence[Student], as_of: datetime | None = None) -> list[Prediction]:
     """A typical problem of each skill that each student has practised: students in the order given, skills by key."""
     skills = skill_names(course)
     found: list[list[Prediction]] = [[] for _student in students]
-    for cohort in cohorts(course, students):
-        predicted = engine.predict_practised(cohort.model, cohort.states, _today())
+    for cohort in cohorts(course, students, as_of):
+        predicted = engine.predict_practised(cohort.model, cohort.states, _seconds(as_of) if as_of else _today())
         cells = zip(cohort.places, (state.progress()["skill"].tolist() for state in cohort.states), strict=True)
         for index, (place, skill) in enumerate((place, skill) for place, theirs in cells for skill in theirs):
             if skill in skills:

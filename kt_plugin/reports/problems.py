@@ -1,7 +1,8 @@
 """How a course's students have done on each problem."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
@@ -56,36 +57,57 @@ def in_natural_order(problems: QuerySet[Problem]) -> Any:
     keys = dict(problems.values_list("pk", "key")[: MOST_SORTED + 1])
     if len(keys) > MOST_SORTED:
         return problems.order_by("pk").values_list("pk", flat=True)
+    return by_key(keys)
+
+
+def by_key(keys: Mapping[int, str]) -> list[int]:
     return sorted(keys, key=lambda pk: (natural_order(keys[pk]), pk))
 
 
-def results_on(course: Course, problems: Sequence[int]) -> dict[int, Results]:
-    """By the id of each problem that the course's active students have answered."""
-    attempts = Attempt.objects.filter(problem__in=problems, course=course, retry=False)
+def attempts_until(course: Course, at: datetime | None) -> QuerySet[Attempt]:
+    """Without retries."""
+    return Attempt.objects.filter(course=course, retry=False, **({"timestamp__lte": at} if at else {}))
+
+
+def answered(course: Course, at: datetime | None = None) -> QuerySet[Problem]:
+    return problems_of(course).filter(Exists(attempts_until(course, at).filter(problem=OuterRef("pk"))))
+
+
+def attempts_on(course: Course, problems: Sequence[int], at: datetime | None = None) -> QuerySet[Attempt]:
+    """Those of the course's active students, without retries."""
+    attempts = attempts_until(course, at).filter(problem__in=problems)
     # Where all are active, the index alone gives the counts.
-    if (inactive := course.students.filter(active=False)).exists():
-        attempts = attempts.exclude(student__in=inactive)
-    counts = attempts.values_list("problem").annotate(
+    inactive = course.students.filter(active=False)
+    return attempts.exclude(student__in=inactive) if inactive.exists() else attempts
+
+
+def results_by(attempts: QuerySet[Attempt], column: str) -> dict[int, Results]:
+    counts = attempts.values_list(column).annotate(
         answers=Count("*"), right=Count("correct", Q(correct=True)), partial=Sum("score", default=0)
     )
-    return {problem: Results(*results) for problem, *results in counts}
+    return {pk: Results(*results) for pk, *results in counts}
 
 
-def hardest_first(course: Course, problems: QuerySet[Problem]) -> list[int]:
+def results_on(course: Course, problems: Sequence[int], at: datetime | None = None) -> dict[int, Results]:
+    """By the id of each problem that the course's active students have answered."""
+    return results_by(attempts_on(course, problems, at), "problem")
+
+
+def hardest_first(course: Course, problems: QuerySet[Problem], at: datetime | None = None) -> list[int]:
     """The ids of those with enough answers."""
     # Given ids and not a subquery, PostgreSQL counts along the index, in a third of the time.
     ranked = [
         (results.mean_score, -results.answers, pk)
         for batch in sql.batches(problems.values_list("pk", flat=True))
-        for pk, results in results_on(course, batch).items()
+        for pk, results in results_on(course, batch, at).items()
         if results.answers >= ENOUGH_ANSWERS
     ]
     return [pk for *_rank, pk in sorted(ranked)]
 
 
-def problem_rows(course: Course, ids: Sequence[int]) -> list[ProblemRow]:
+def problem_rows(course: Course, ids: Sequence[int], at: datetime | None = None) -> list[ProblemRow]:
     """For a page's worth of ids, in their order."""
-    problems, results = problems_of(course).in_bulk(ids), results_on(course, ids)
+    problems, results = problems_of(course).in_bulk(ids), results_on(course, ids, at)
     skills = defaultdict(list)
     for tag in TAGS.filter(problem__in=ids).select_related("skill").order_by("skill"):
         skills[tag.problem_id].append(tag.skill)

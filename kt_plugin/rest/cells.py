@@ -1,6 +1,7 @@
 """Pages of students by practised skills, which are not rows of a table: they are packed in the students' states."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,14 @@ from kt_plugin.rest.paging import Position
 
 
 def practised_cells(
-    students: QuerySet[Student], query: Mapping[str, Any], skills: Sequence[Skill] = ()
+    students: QuerySet[Student], query: Mapping[str, Any], skills: Sequence[Skill] = (), at: datetime | None = None
 ) -> tuple[Progress, Position | None]:
     """One page, by student's id and then skill's id, and its end if more may follow."""
     limit, (last_student, last_skill) = query["limit"], query.get("cursor", (0, 0))
     # Unfiltered, each state gives a row. One state more may be the cursor's, and another shows that a page follows.
     window = limits.STATES_PER_PAGE if skills or "status" in query else limit + 2
     states = StudentState.objects.filter(student__in=students, pk__gte=last_student).exclude(progress=b"", stale=False)
-    progress = Progress.read(states.order_by("pk")[:window])
+    progress = Progress.read(states.order_by("pk")[:window], at)
     wanted = (progress.students > last_student) | (progress.rows["skill"] > last_skill)
     if skills:
         wanted &= np.isin(progress.rows["skill"], [skill.pk for skill in skills])

@@ -15,6 +15,7 @@ from kt_plugin import limits as attempt_limits
 from kt_plugin.errors import InvalidInput, KTError
 from kt_plugin.models.fields import (
     clean_count,
+    clean_cutoff,
     clean_key,
     clean_number,
     clean_score,
@@ -140,6 +141,18 @@ class Moment(Value):
         moment = clean_time(given, name, future=self.future)
         # PostgreSQL refuses offsets that Python accepts.
         return moment.astimezone(UTC) if moment.tzinfo else moment
+
+
+class Cutoff(Value):
+    json_schema = {"type": "string", "anyOf": [{"format": "date"}, {"format": "date-time"}]}
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Count only the answers dated up to this time, or to the end of this day, under today's model."
+        )
+
+    def clean(self, value: Any, name: str) -> datetime:
+        return clean_cutoff(value, name)
 
 
 class Input(serializers.Serializer):

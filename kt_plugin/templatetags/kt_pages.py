@@ -4,8 +4,9 @@ from typing import Any
 
 from django import template
 from django.utils.html import format_html
+from django.utils.http import urlencode
 
-from kt_plugin.pages import charts, wording
+from kt_plugin.pages import charts, dates, wording
 from kt_plugin.pages.navigation import TABS, Tab, current_tab
 from kt_plugin.pages.serving import page_url
 from kt_plugin.reports.classroom import still_updating
@@ -14,7 +15,7 @@ from kt_plugin.services.training.versions import serves_undone
 
 register = template.Library()
 
-for name in ("percent", "chance", "estimate", "points", "evidence", "reason", "duration"):
+for name in ("percent", "chance", "estimate", "points", "in_points", "correlation", "evidence", "reason", "duration"):
     register.filter(f"kt_{name}", getattr(wording, name))
 for name in ("counts", "with_range"):
     register.simple_tag(getattr(wording, name), name=f"kt_{name}")
@@ -23,8 +24,10 @@ for name in ("status_bar", "share_bar", "push_bar", "key_mark"):
 
 
 @register.simple_tag(takes_context=True)
-def kt_url(context: Any, name: str, *args: Any) -> str:
-    return page_url(context.request, name, *args)
+def kt_url(context: Any, name: str, *args: Any, **query: Any) -> str:
+    """Keywords go in the query, with the date that the page is as of."""
+    query |= dates.kept_for(context.request, name)
+    return page_url(context.request, name, *args) + (f"?{urlencode(query)}" if query else "")
 
 
 @register.simple_tag(takes_context=True)
@@ -52,7 +55,7 @@ def kt_sort(context: Any, order: str, label: str) -> str:
 
 
 @register.inclusion_tag("kt_plugin/parts/caveats.html", takes_context=True)
-def kt_caveats(context: Any) -> dict[str, Any]:
+def kt_caveats(context: Any, updating: int | None = None) -> dict[str, Any]:
     """Says when the course's results are provisional, or still being updated."""
     course = context["course"]
     version = course.curriculum.active_version_id
@@ -61,6 +64,6 @@ def kt_caveats(context: Any) -> dict[str, Any]:
         "provisional": version in untested_versions([version]),
         "lacks_proficiency": lacks_proficiency(version),
         "saw_undone": version and serves_undone(course.curriculum_id),
-        "updating": still_updating(course),
+        "updating": not dates.cutoff(context.request) and (updating or still_updating(course)),
         "health": kt_url(context, "health", course.pk),
     }

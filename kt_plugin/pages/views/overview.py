@@ -1,16 +1,24 @@
 """How is my class?"""
 
+from typing import Any
+
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from kt_plugin.engine.trends import Trend
 from kt_plugin.models import Course, Flag
 from kt_plugin.pages import names
 from kt_plugin.pages.serving import can_hide_names, course_page, render
+from kt_plugin.pages.views.changes import with_students
+from kt_plugin.pages.views.questions import quiz_summaries
+from kt_plugin.pages.views.sections import sections_of
 from kt_plugin.reports import flag_queue, problems
-from kt_plugin.reports.classroom import QUIET_DAYS, still_updating
+from kt_plugin.reports.changes import Changes
+from kt_plugin.reports.classroom import QUIET_DAYS, Classroom, still_updating
+from kt_plugin.reports.questions import Questions, driven_skills
 
 SHOWN = 6
-FLAGS_SHOWN = 3
+FLAGS_SHOWN = SHIFTS_SHOWN = SLIPPING_SHOWN = IMPROVING_SHOWN = 3
 
 
 def _one_for_each_student(flags: QuerySet[Flag]) -> list[int]:
@@ -21,24 +29,48 @@ def _one_for_each_student(flags: QuerySet[Flag]) -> list[int]:
     return list(latest.values())[:FLAGS_SHOWN]
 
 
+def _what_changed(request: HttpRequest, course: Course, room: Classroom) -> dict[str, Any]:
+    changes = Changes(course, room.at)
+    slipping, improving = changes.of_students(Trend.SLIPPING), changes.of_students(Trend.IMPROVING)
+    shown = with_students(request, course, slipping[:SLIPPING_SHOWN] + improving[:IMPROVING_SHOWN])
+    shifts = [shift for shift in changes.recent_shifts() if shift.skill in room.skills][:SHIFTS_SHOWN]
+    return {
+        "changes": changes,
+        "slipping": [(student, change) for student, change in shown if change.trend == Trend.SLIPPING],
+        "slipping_count": len(slipping),
+        "improving": [student for student, change in shown if change.trend == Trend.IMPROVING],
+        "improving_count": len(improving),
+        "shifts": [(shift, room.skills[shift.skill].title) for shift in shifts],
+        "quiz": next(iter(quiz_summaries(course, changes.analysed.arrays["asked"])), None),
+    }
+
+
 @course_page
 @can_hide_names
 def overview(request: HttpRequest, course: Course) -> HttpResponse:
     room = names.classroom(request, course)
     reteach, in_need, absent, quiet = room.to_reteach(), room.needing_help(), room.not_started(), room.gone_quiet()
     needs = [(place, room.greatest_need(place)) for place in in_need[:SHOWN]]
-    flags = flag_queue.waiting_flags(course)
+    # The queue of flags is today's work, whatever the date.
+    flags = Flag.objects.none() if room.at else flag_queue.waiting_flags(course)
     newest = flag_queue.with_context(flags, _one_for_each_student(flags))
     names.label_students(request, course, [flag.attempt.student for flag in newest])
     names.label_skills(course, (skill for flag in newest for skill in flag.attempt.problem.skills.all()))
+    questions = Questions(course, room.at)
+    suspects = questions.suspects()
+    driven = driven_skills(course, room, reteach[:SHOWN], suspects)
     context = {
+        **_what_changed(request, course, room),
+        "suspect_count": len(suspects),
+        "has_sections": sections_of(request, course).count() > 1,
         "room": room,
         "has_answers": len(absent) < len(room.students),
-        "updating": still_updating(course),
+        "updating": not room.at and still_updating(course),
         "latest": max(room.students, key=lambda student: student.last_time or 0, default=None),
         "untagged": problems.untagged(problems.problems_of(course)).count(),
         "reteach": [
-            (skill, room.skills[skill].title, room.by_skill[skill], room.levels[skill]) for skill in reteach[:SHOWN]
+            (skill, room.skills[skill].title, room.by_skill[skill], room.levels[skill], driven.get(skill))
+            for skill in reteach[:SHOWN]
         ],
         "reteach_count": len(reteach),
         "needs": [

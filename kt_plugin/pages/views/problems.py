@@ -27,7 +27,10 @@ from kt_plugin.pages.serving import (
 from kt_plugin.reports import problems as report
 from kt_plugin.reports.classroom import natural_order
 from kt_plugin.reports.mastery import skill_finder
+from kt_plugin.reports.questions import Questions
 from kt_plugin.services import content, edits, tidying
+
+MOST_SUSPECTS = 5000
 
 
 def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
@@ -36,6 +39,10 @@ def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
         problems = report.untagged(problems)
     elif skill := listing.given_id(request, "skill"):
         problems = report.tagged_with(problems, skill)
+    if request.GET.get("show") == "suspect":
+        problems = problems.filter(pk__in=Questions(course).suspects()[:MOST_SUSPECTS])
+    elif request.GET.get("show") == "aside":
+        problems = problems.filter(set_aside=True)
     if search := listing.searched(request):
         problems = problems.filter(Q(title__icontains=search) | Q(key__icontains=search))
     return problems
@@ -54,9 +61,15 @@ def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
     shared = set() if may_change else set(page) - _changeable(request, course, page)
     hosts_titles, hosts_tags = (managed(fact, page) for fact in ("problem.title", "problem.skills"))
     skills = names.label_skills(course, (skill for row in rows for skill in row.skills))
+    judged = Questions(course)
+    quality = judged.quality(list(page))
     context = {
         "page": page,
-        "rows": rows,
+        "rows": [(*row, quality[row.problem.pk]) for row in rows],
+        "analysed": judged.analysed,
+        "suspect_count": len(judged.suspects()),
+        "aside_count": report.problems_of(course).filter(set_aside=True).count(),
+        "has_discrimination": any(each.discrimination is not None for each in quality.values()),
         "sort": sort,
         "enough": report.ENOUGH_ANSWERS,
         "skills": sorted(skills.items(), key=lambda skill: natural_order(skill[1])),
@@ -86,12 +99,19 @@ def _require_changeable(request: HttpRequest, course: Course, ids: Collection[in
 
 
 def _csv_rows(course: Course, ids: list[int]) -> Iterator[tuple[Any, ...]]:
-    yield "problem", "problem_title", "skills", "attempts", "right", "share_right", "usual_seconds", "mean_score"
+    yield (
+        *("problem", "problem_title", "skills", "attempts", "right", "share_right", "usual_seconds", "mean_score"),
+        *("discrimination", "warning", "set_aside"),
+    )
+    judged = Questions(course, may_be_stale=False)
     for batch in sql.batches(ids):
+        quality = judged.quality(batch)
         for problem, skills, results, usual in report.problem_rows(course, batch):
             tags = limits.SKILL_SEPARATOR.join(skill.key for skill in skills)
-            figures = map(listing.rounded, (results.share, usual, results.mean_score))
-            yield problem.key, problem.title, tags, results.answers, results.right, *figures
+            discrimination, warning = quality[problem.pk]
+            figures = map(listing.rounded, (results.share, usual, results.mean_score, discrimination))
+            counts = (results.answers, results.right)
+            yield problem.key, problem.title, tags, *counts, *figures, warning, int(problem.set_aside)
 
 
 def _skill_key(request: HttpRequest, course: Course) -> str | None:

@@ -26,9 +26,11 @@ from kt_plugin.pages.serving import (
     render,
     require_curriculum_change,
 )
+from kt_plugin.pages.views.changes import over_time
 from kt_plugin.reports import problems
 from kt_plugin.reports.carelessness import FlagRate, rates_by_skill
 from kt_plugin.reports.classroom import Tally, natural_order
+from kt_plugin.reports.questions import Questions, driven_skills
 from kt_plugin.services import edits, tidying
 
 # A class's group is shown whole. A larger one is cut short, and has pages of its own.
@@ -43,7 +45,7 @@ CURVE_STUDENTS = 3
 @can_hide_names
 def skills(request: HttpRequest, course: Course) -> HttpResponseBase:
     room = names.classroom(request, course)
-    rates, tallies = rates_by_skill(course, room.progress), room.by_skill
+    rates, tallies = rates_by_skill(course, room.progress, room.at), room.by_skill
     weakest = {skill: place for place, skill in enumerate(room.weakest_first())}
     orders: dict[str, Any] = {
         "proficiency": lambda skill: weakest.get(skill, len(weakest)),
@@ -64,7 +66,7 @@ def skills(request: HttpRequest, course: Course) -> HttpResponseBase:
             (*name, *tally, rate.errors, rate.flagged, *map(listing.rounded, level[:3] if level else [None] * 3))
             for _pk, name, tally, rate, level in rows
         )
-        return listing.download(course, "skills", [header], cells)
+        return listing.download(course, "skills", [header], cells, at=room.at)
     class_rate = next((rate.class_rate for rate in rates.values()), None)
     context = {"page": listing.paged(request, rows), "sort": sort, "class_rate": class_rate, "room": room}
     return render(request, "kt_plugin/skills.html", context)
@@ -90,14 +92,15 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
         cells = (
             (student.key, student.name, *listing.standing_cells(s)) for each in groups.values() for student, s in each
         )
-        return listing.download(course, f"skill-{pk}", [header], cells)
+        return listing.download(course, f"skill-{pk}", [header], cells, at=room.at)
 
     only = listing.chosen(request, "group", ["", *groups])
     page = listing.paged(request, groups[only], GROUP_PAGE) if only else None
     model = load_model_or_defaults(course.curriculum.active_version_id)
     observed, predicted, students = learning_curve(model, pk, room.rows[room.rows["skill"] == pk])
     points = int(np.count_nonzero(students >= CURVE_STUDENTS))
-    hardest = problems.hardest_first(course, problems.tagged_with(problems.problems_of(course), pk))
+    counting = problems.tagged_with(problems.problems_of(course), pk).filter(set_aside=False)
+    hardest = problems.hardest_first(course, counting, room.at)
     context = {
         "skill": record,
         "tally": room.by_skill.get(pk),
@@ -110,8 +113,10 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
         "page": page,
         "curve": points > 1 and charts.learning_curve(observed[:points].tolist(), predicted[:points].tolist()),
         "curve_students": points and (int(students[0]), int(students[points - 1])),
-        "hardest": problems.problem_rows(course, hardest[:HARDEST_SHOWN]),
-        "rate": rates_by_skill(course, room.progress).get(pk),
+        "hardest": problems.problem_rows(course, hardest[:HARDEST_SHOWN], room.at),
+        "driven": driven_skills(course, room, [pk], Questions(course, room.at).suspects()).get(pk),
+        "over_time": pk in room.levels and not only and over_time(request, course, pk, room.criterion.mastered / 100),
+        "rate": rates_by_skill(course, room.progress, room.at).get(pk),
         "is_new": bool(course.curriculum.active_version_id) and not model.knows_skills([pk])[0],
         "managed": managed_fields(record),
         "others": sorted(

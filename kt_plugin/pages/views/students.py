@@ -46,7 +46,8 @@ NO_ERRORS = FlagRate(0, 0, None)
 def students(request: HttpRequest, course: Course) -> HttpResponseBase:
     show = listing.chosen(request, "show", GROUPS)
     finds_all = show == "active" and bool(listing.student_searched(request))
-    room, rates = names.classroom(request, course, None if finds_all else show != "inactive"), rates_by_student(course)
+    room = names.classroom(request, course, None if finds_all else show != "inactive")
+    rates = rates_by_student(course, room.at)
     places = listing.matching(request, room, GROUPS[show][1](room))
 
     def rate(place: int) -> FlagRate:
@@ -86,7 +87,7 @@ def students(request: HttpRequest, course: Course) -> HttpResponseBase:
             for place in places
             for s in [room.students[place]]
         )
-        return listing.download(course, "students", [header], cells)
+        return listing.download(course, "students", [header], cells, at=room.at)
     page = listing.paged(request, places)
     needs = {place: room.greatest_need(place) for place in page}
     context = {

@@ -10,10 +10,11 @@ from rest_framework.serializers import BooleanField, CharField, ChoiceField, Flo
 from kt_plugin.errors import Conflict
 from kt_plugin.models import Course, Skill, Student
 from kt_plugin.models.status import Status
+from kt_plugin.reports.classroom import cutoff_for
 from kt_plugin.reports.mastery import SkillName, history_of, mastery_rows, skill_names, untested_versions
 from kt_plugin.rest import scope
 from kt_plugin.rest.cells import practised_cells
-from kt_plugin.rest.inputs import Choice, Key, Switch
+from kt_plugin.rest.inputs import Choice, Cutoff, Key, Switch
 from kt_plugin.rest.operations import operation
 from kt_plugin.rest.paging import Paged, page, page_of
 from kt_plugin.rest.shapes import Shape, Time
@@ -25,12 +26,14 @@ class MasteryFilters(Paged):
     skill = Key()
     status = Choice(Status.values)
     active = Switch("Only active students, or only inactive ones.")
+    at = Cutoff()
 
 
 class HistoryFilters(Paged):
     course = Key(required=True)
     student = Key("By default, you.")
     skill = Key()
+    at = Cutoff()
 
 
 class Estimates(Shape):
@@ -76,9 +79,9 @@ def _skill(course: Course, key: str) -> Skill:
 def list_mastery(request: Request, query: dict[str, Any]) -> dict[str, Any]:
     """A row for each student and skill that they have practised. A student gets their own."""
     course, students = scope.readable_students(request.user, query)
-    progress, last = practised_cells(
-        students, query, [_skill(course, query["skill"])] if course and "skill" in query else ()
-    )
+    at = cutoff_for(course, query.get("at")) if course else query.get("at")
+    wanted = [_skill(course, query["skill"])] if course and "skill" in query else []
+    progress, last = practised_cells(students, query, wanted, at)
     people = Student.objects.filter(pk__in=np.unique(progress.students).tolist())
     keys, courses = {}, {}
     for pk, key, course_key in people.values_list("pk", "key", "course__key"):
@@ -99,7 +102,8 @@ def list_history(request: Request, query: dict[str, Any]) -> dict[str, Any]:
     student = scope.readable_student(request.user, query)
     names = skill_names(student.course)
     wanted = {_skill(student.course, query["skill"]).pk} if "skill" in query else names.keys()
-    steps = [step for step in history_of(student) if step.skill in wanted]
+    at = cutoff_for(student.course, query.get("at"))
+    steps = [step for step in history_of(student, at=at) if step.skill in wanted]
     positions = [(step.attempt, step.skill) for step in steps]
     if "cursor" in query and query["cursor"] not in positions:
         raise Conflict(_("The history has been changed since the page before. Start again."), "cursor")

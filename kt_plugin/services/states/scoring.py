@@ -95,10 +95,11 @@ def _tell_instances(attempts: Collection[Attempt], results: list[Scored]) -> Non
     """Spare the caller a `refresh_from_db`."""
     waiting = {attempt.pk: attempt for attempt in attempts}
     for scored in results:
-        served = scored.replay.trace[["retry", "probability"]].tolist()
-        for pk, (retry, probability) in zip(scored.stored["id"].tolist(), served, strict=True):
+        served = scored.replay.trace[["counted", "retry", "probability"]].tolist()
+        for pk, (counted, retry, probability) in zip(scored.stored["id"].tolist(), served, strict=True):
             if attempt := waiting.pop(pk, None):
-                attempt.pending, attempt.retry, attempt.probability = Pending.NO, retry, None if retry else probability
+                attempt.pending, attempt.retry = Pending.NO, retry
+                attempt.probability = probability if counted else None
     for batch in sql.batches(waiting):
         rows = Attempt.objects.filter(pk__in=batch)
         for pk, pending, retry, probability in rows.values_list("pk", "pending", "retry", "probability"):

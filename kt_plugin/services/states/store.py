@@ -147,7 +147,7 @@ def _write_attempts(stored: np.ndarray, trace: np.ndarray) -> None:
 
 
 def _write_error_scores(stored: np.ndarray, replay: Replay) -> None:
-    errors = is_error(stored["score"]) & ~replay.trace["retry"]
+    errors = is_error(stored["score"]) & replay.trace["counted"]
     slips = dict(replay.slips[["id", "contextual_slip"]].tolist())
     scores = (_nullable(replay.trace[name][errors]) for name in ("ml_slip", "bkfc"))
     rows = [(pk, slips.pop(pk, None), *rest) for pk, *rest in zip(stored["id"][errors].tolist(), *scores, strict=True)]

@@ -40,5 +40,6 @@ def fingerprint(curriculum: int) -> str:
         count=Count("pk"), pairs=Sum((F("problem") % 100_003 + 1) * F("skill"), output_field=BigIntegerField())
     )
     described = Problem.objects.filter(curriculum=curriculum).values_list(*Problem.DESCRIPTORS).annotate(ids=Sum("pk"))
-    facts = (attempts, tags, sorted(row for row in described if any(row[:-1])))
+    set_aside = Problem.objects.filter(curriculum=curriculum, set_aside=True).order_by("pk").values_list("pk")
+    facts = (attempts, tags, [*sorted(row for row in described if any(row[:-1])), *set_aside])
     return hashlib.sha256(repr(facts).encode()).hexdigest()

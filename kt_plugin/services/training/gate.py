@@ -60,7 +60,7 @@ def judge(
     held_out = held_out[:MAX_JUDGED]
     compiled = worth_compiling(len(training))
     trace = advance(candidate, catalog, held_out, compiled=compiled).trace
-    counted = ~trace["retry"]
+    counted = trace["counted"]
     answers = held_out[counted]
     right = is_right(answers["score"])
     predictions = {name: trace[column][counted] for name, column in SERVED.items()}

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.engine.storage import DamagedModel
 from kt_plugin.models import Attempt, Curriculum, RunOutcome, RunStatus, Student, TrainingRun, sql
+from kt_plugin.models.changes import run_finished
 from kt_plugin.models.versions import load_model
 from kt_plugin.services import workers
 from kt_plugin.services.states import rebuilding, store
@@ -85,6 +86,7 @@ def rebuild_chunk(run_id: int, students: list[int]) -> None:
 def _finish(run: TrainingRun) -> None:
     versions.prune(run.curriculum_id)
     leases.end_run(run, RunStatus.DONE)
+    run_finished.send_robust(TrainingRun, curriculum=run.curriculum_id)
 
 
 def _fit(run: TrainingRun, force: bool) -> None:

@@ -17,16 +17,20 @@ class WhichQuiz(Undecided):
 
 
 def questions_by_quiz(course: Course) -> dict[str, set[str]]:
-    """The quizzes of the course's curriculum, newest first."""
+    return {name: set(questions.values()) for name, questions in problems_by_quiz(course).items()}
+
+
+def problems_by_quiz(course: Course) -> dict[str, dict[int, str]]:
+    """The quizzes of the course's curriculum, newest first, each with its questions by their problems' ids."""
     problems = Problem.objects.filter(curriculum=course.curriculum_id).order_by("-pk")
     imports = Import.objects.filter(course__curriculum=course.curriculum_id).exclude(quiz="")
     # A problem of any other log might have two parts too.
     named = set(imports.values_list("quiz", flat=True))
-    quizzes: dict[str, set[str]] = {}
-    for key in problems.filter(key__contains=JOINT if named else f"{JOINT}Q. ").values_list("key", flat=True):
+    quizzes: dict[str, dict[int, str]] = {}
+    for pk, key in problems.filter(key__contains=JOINT if named else f"{JOINT}Q. ").values_list("pk", "key"):
         name, *rest = split(key)
         if len(rest) == 1 and (name in named or rest[0].startswith("Q. ")):
-            quizzes.setdefault(name, set()).add(rest[0])
+            quizzes.setdefault(name, {})[pk] = rest[0]
     return quizzes
 
 

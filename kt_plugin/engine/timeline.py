@@ -1,0 +1,108 @@
+"""A class on each skill through time. `ends` are the sorted last moments of the periods that its log is cut into."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .first_marks import FirstMarks, group_means, pair_numbers
+from .log import UNTAGGED, Catalog
+from .model import Model
+from .odds import Numbers
+from .proficiency import pooled
+from .replay import states_after
+from .state import PROGRESS, State
+
+LEVEL = np.dtype([("skill", "i8"), ("end", "f8"), ("students", "i4"), *((n, "f8") for n in ("level", "low", "high"))])
+# The mean marks of the same students before a period, and from it on. `error` is the difference's standard error.
+SHIFT = np.dtype(
+    [("skill", "i8"), ("end", "f8"), ("students", "i4"), *((n, "f8") for n in ("before", "after", "error"))]
+)
+
+FEWEST_STUDENTS = 5
+# The standard deviation of mean marks among one skill's questions: what is assumed, with the weight of this many
+# questions, and the least that is believed.
+QUESTION_SPREAD, PSEUDO_COUNT, LEAST_SPREAD = 0.12, 4, 0.05
+# A shift is clear from this many standard errors, and this size.
+STANDARD_ERRORS, SMALLEST_SHIFT = 2.5, 0.05
+
+
+def margin(error: Numbers) -> Numbers:
+    return np.maximum(STANDARD_ERRORS * error, SMALLEST_SHIFT)
+
+
+def class_levels(model: Model, catalog: Catalog, answers: np.ndarray, ends: np.ndarray, compiled: bool) -> np.ndarray:
+    """A LEVEL row for each period and each skill practised in it, from dated answers that are `in_order`."""
+    periods, states, parts = ends.searchsorted(answers["time"]), dict[int, State](), [np.empty(0, LEVEL)]
+    progress: dict[int, bytes] = {}
+    for period, end in enumerate(ends):
+        theirs = answers[periods == period]
+        moved = states_after(model, catalog, theirs, states, compiled=compiled)
+        states |= moved
+        progress |= {student: state.progress().tobytes() for student, state in moved.items()}
+        rows = np.frombuffer(b"".join(progress.values()), PROGRESS)
+        rows = rows[np.isin(rows["skill"], catalog.tags.take(catalog.rows(np.unique(theirs["problem"]))).skills)]
+        skills, groups, students = np.unique(rows["skill"], return_inverse=True, return_counts=True)
+        levels = np.empty(len(skills), LEVEL)
+        levels["skill"], levels["end"], levels["students"] = skills, end, students
+        untrained = ~model.knows_skills(skills)[groups]
+        levels["level"], levels["low"], levels["high"] = pooled(rows, groups, len(skills), untrained)
+        parts.append(levels)
+    return np.concatenate(parts)
+
+
+def skill_shifts(marks: FirstMarks, ends: np.ndarray) -> np.ndarray:
+    """A SHIFT row for each period and each skill practised in it, where enough students had practised it before."""
+    kept = (marks.tags.skills != UNTAGGED) & ~np.isnan(marks.tags.spread(marks.time))
+    columns = (marks.student, marks.problem, marks.score, ends.searchsorted(marks.time))
+    student, problem, score, period = (marks.tags.spread(column)[kept] for column in columns)
+    ids, skill = np.unique(marks.tags.skills[kept], return_inverse=True)
+    count, parts = len(ids), [np.empty(0, SHIFT)]
+    cells, questions = pair_numbers(skill, student), pair_numbers(skill, problem)
+    cell_skill, question_skill = _owners(cells, skill), _owners(questions, skill)
+    question_variance = _question_variance(questions, pair_numbers(skill, period), score)
+    splits = (_splits(groups, period, values, len(ends)) for groups, values in ((cells, score), (cells, None)))
+    for at, (totals, answers, asked) in enumerate(
+        zip(*splits, _splits(questions, period, None, len(ends)), strict=True)
+    ):
+        paired = answers.all(axis=0)
+        before, after = totals[:, paired] / answers[:, paired]
+        owners, shifts = cell_skill[paired], np.empty(count, SHIFT)
+        shifts["skill"], shifts["end"], shifts["students"] = ids, ends[at], np.bincount(owners, minlength=count)
+        shifts["before"], shifts["after"] = group_means(owners, before, count), group_means(owners, after, count)
+        deviations = after - before - (shifts["after"] - shifts["before"])[owners]
+        by_students = group_means(owners, deviations**2, count) / np.maximum(shifts["students"] - 1, 1)
+        # Other questions may simply be easier. This is 0 where the same ones were asked again.
+        shares = [each / np.maximum(np.bincount(question_skill, each, count), 1)[question_skill] for each in asked]
+        by_questions = question_variance * np.bincount(question_skill, (shares[1] - shares[0]) ** 2, count)
+        shifts["error"] = np.sqrt(by_students + by_questions)
+        practised = np.bincount(skill[period == at], minlength=count) > 0
+        parts.append(shifts[practised & (shifts["students"] >= FEWEST_STUDENTS)])
+    return np.concatenate(parts)
+
+
+def _owners(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each group, the value that all of its rows have."""
+    owners = np.empty(groups.max(initial=-1) + 1, np.int64)
+    owners[groups] = values
+    return owners
+
+
+def _splits(groups: np.ndarray, period: np.ndarray, values: np.ndarray | None, periods: int) -> Iterator[np.ndarray]:
+    """For each period, each group's total or count before it and from it on, as [2][group]."""
+    whole = np.bincount(groups, values)
+    before = np.zeros_like(whole)
+    for at in range(periods):
+        yield np.array([before, whole - before])
+        rows = period == at
+        before = before + np.bincount(groups[rows], None if values is None else values[rows], len(whole))
+
+
+def _question_variance(questions: np.ndarray, lessons: np.ndarray, score: np.ndarray) -> float:
+    """Of the mean marks of questions on one skill in one period, beyond what sampling their students gives."""
+    asked = pair_numbers(lessons, questions)
+    answers, means = np.bincount(asked), group_means(asked, score)
+    noise = group_means(asked, (score - means[asked]) ** 2) / np.maximum(answers - 1, 1)
+    lesson, means, noise = (each[answers >= FEWEST_STUDENTS] for each in (_owners(asked, lessons), means, noise))
+    sizes = np.bincount(lesson)[lesson]
+    excess = ((means - group_means(lesson, means)[lesson]) ** 2 - noise * (1 - 1 / sizes)).sum()
+    return max((excess + PSEUDO_COUNT * QUESTION_SPREAD**2) / ((1 - 1 / sizes).sum() + PSEUDO_COUNT), LEAST_SPREAD**2)
