@@ -14,7 +14,9 @@ from kt_plugin.offline.logs import EncodedLog
 
 # In log-odds. They take about 22 and 34 points off a strong student's mean mark.
 FALLS = (2.0, 3.0)
-SEEDS = range(1000, 1050)
+# The mean mark below which a teacher would think of teaching a skill again.
+WEAK = 0.6
+SEEDS = range(2000, 2050)
 
 
 class Found(NamedTuple):
@@ -33,12 +35,11 @@ def find(department: Department) -> Found:
     marks, since = FirstMarks.of(log.catalog, log.answers), TURNING_POINT.timestamp()
     problems = {facts.id: key for key, facts in log.content.problems.items()}
     skills = {pk: key for key, pk in log.content.skills.items()}
-    students = dict(zip(log.answers["student"], log.rows(log.answers, ["student"])["student"], strict=True))
     judged, changes = items.analyse_items(log.catalog, marks), trends.changes_since(marks, since)
     shifts = timeline.skill_shifts(marks, np.array([since, np.inf]))
     return Found(
         {str(problems[pk]) for pk in judged["id"][judged["fault"] > 0]},
-        *({students[pk] for pk in changes["student"][changes["trend"] == trend]} for trend in (-1, 1)),
+        *(set(log.students[changes["student"][changes["trend"] == trend]]) for trend in (-1, 1)),
         _plain_trends(department.log),
         {skills[row["skill"]]: row["after"] - row["before"] >= timeline.margin(row["error"]) for row in shifts},
     )
@@ -55,6 +56,8 @@ def rates(department: Department) -> dict[str, float]:
     found, faulty = find(department), department.miskeyed | department.coin_flips
     sound = set(department.log["problem"]) - faulty
     steady = set(department.log["student"]) - department.falling
+    before = department.log[department.log["timestamp"] < TURNING_POINT].groupby("skills")["score"].mean()
+    weak = set(before.index[before < WEAK])
     return {
         "Miskeyed": np.mean([key in found.warned for key in department.miskeyed]),
         "Coin flips": np.mean([key in found.warned for key in department.coin_flips]),
@@ -63,7 +66,7 @@ def rates(department: Department) -> dict[str, float]:
         "Other students": len((found.slipping | found.improving) & steady) / len(steady),
         "Falls, plainly": (found.plain[sorted(department.falling)] < 0).mean(),
         "Others, plainly": (found.plain[sorted(steady)] != 0).mean(),
-        "Re-teaches": pd.Series([rose for key, rose in found.rose.items() if key in department.retaught]).mean(),
+        "Re-teaches": pd.Series([rose for key, rose in found.rose.items() if key in department.retaught & weak]).mean(),
         "Other skills": pd.Series([rose for key, rose in found.rose.items() if key not in department.retaught]).mean(),
     }
 

@@ -15,10 +15,12 @@ FEWEST_STUDENTS = 10
 PSEUDO_COUNT = 3
 # A sound question's mean mark may be this much from guesses alone, or this far below 1 from slips alone.
 GUESS, SLIP = 0.2, 0.1
-# A suspect's slope is at most this share of a sound question's.
-FLAT = 0.4
+# A suspect's slope is at most this share of a sound question's, and fewer than this many standard errors above 0.
+FLAT, PLAINLY_POSITIVE = 0.45, 2.5
 # In standard errors, how far it is below that of a sound question, and of one with that much guessing and slipping.
-BELOW_SOUND, BELOW_GUESSED = 3.0, 1.6
+BELOW_SOUND, BELOW_GUESSED = 2.6, 1.5
+# In standard errors, the slope from which it leans one way.
+LEANING = 0.9
 # A mean mark that is next to nothing, from at least this many students, who have this mean on the skill's others.
 NEXT_TO_NOTHING, MANY_STUDENTS, DOING_WELL = 0.03, 20, 0.6
 
@@ -55,7 +57,9 @@ def analyse_items(catalog: Catalog, marks: FirstMarks) -> np.ndarray:
         items["fault"][varied] = _faults(correlation[varied], scale[varied], means[varied], students[varied])
     # So few right answers can show no slope, unless they are plainly the best students'.
     doing_well = group_means(problem, on_skill(marks.score - DOING_WELL)[compared], count) > 0
-    unanswerable = (means <= NEXT_TO_NOTHING) & (students >= MANY_STUDENTS) & ~(correlation * np.sqrt(students) > 1)
+    unanswerable = (
+        (means <= NEXT_TO_NOTHING) & (students >= MANY_STUDENTS) & ~(correlation * np.sqrt(students) > LEANING)
+    )
     items["fault"][judged & unanswerable & doing_well] = Fault.REVERSED
     return items
 
@@ -79,13 +83,14 @@ def _faults(correlation: np.ndarray, scale: np.ndarray, means: np.ndarray, stude
     steepness, root = means * (1 - means), np.sqrt(students - 1)
     typical = np.median(correlation * scale / steepness)
     observed, sound = correlation * root, (typical * steepness / scale * root).clip(0)
-    guessed = sound * (1 - GUESS / means).clip(0) / (1 - GUESS) * (1 - SLIP / (1 - means)).clip(0) / (1 - SLIP)
+    guessed = sound * np.minimum((1 - GUESS / means) / (1 - GUESS), (1 - SLIP / (1 - means)) / (1 - SLIP)).clip(0)
     # Guessing alone would do better, so it explains nothing.
     below_guessing = means + np.sqrt(GUESS * (1 - GUESS)) / root < GUESS
     falls_short = np.where(
         below_guessing,
         sound - observed > BELOW_GUESSED,
-        (sound - observed > BELOW_SOUND) & (guessed - observed > BELOW_GUESSED),
+        (sound - observed > BELOW_SOUND) & ((guessed - observed > BELOW_GUESSED) | (observed < -LEANING)),
     )
-    fault = np.where(below_guessing | (observed < -BELOW_GUESSED), Fault.REVERSED, Fault.UNRELATED)
-    return fault * (falls_short & (observed < FLAT * sound))
+    is_reversed = observed < np.where(below_guessing, LEANING, -BELOW_GUESSED)
+    is_suspect = falls_short & (observed < np.minimum(FLAT * sound, PLAINLY_POSITIVE))
+    return np.where(is_reversed, Fault.REVERSED, Fault.UNRELATED) * is_suspect

@@ -19,8 +19,10 @@ CHANGE = np.dtype(
     ]
 )
 
-# A trend takes this many marks on each side, a change of this size, and this many standard errors.
-FEWEST_MARKS, SMALLEST_CHANGE, STANDARD_ERRORS = 8, 0.1, 2.2
+# A trend takes this many marks on each side, and a change of this size.
+FEWEST_MARKS, SMALLEST_CHANGE = 8, 0.1
+# In standard errors. To miss a student who is slipping costs more than to miss one who is improving.
+CLEAR_FALL, CLEAR_RISE = 1.9, 2.5
 # A question's difficulty is known only from this many students.
 FEWEST_STUDENTS = 4
 # The precision of the normal priors on abilities and difficulties, in log-odds.
@@ -103,4 +105,4 @@ def _ability_change(marks: FirstMarks, expected: np.ndarray, is_after: np.ndarra
 def _stands_out(z: np.ndarray) -> np.ndarray:
     """Where the class's changes spread wider than chance would have them, that spread is the yardstick."""
     spread = DEVIATIONS_PER_MAD * np.median(abs(z - np.median(z))) if len(z) >= FEWEST_MARKS else 1
-    return abs(z) >= STANDARD_ERRORS * max(spread, 1)
+    return abs(z) >= np.where(z < 0, CLEAR_FALL, CLEAR_RISE) * max(spread, 1)

@@ -89,3 +89,12 @@ def assert_same_records(first, second, tolerance=1e-9):
     assert first.dtype == second.dtype
     for name in first.dtype.names:
         np.testing.assert_allclose(first[name], second[name], rtol=0, atol=tolerance, err_msg=name)
+
+
+def marks_table(table):
+    """Answers from marks as [student, problem], where NaN is none. Problem `n` is answered at time `n`."""
+    students, problems = np.nonzero(~np.isnan(table))
+    answers = np.zeros(len(students), ANSWER)
+    answers["id"], answers["student"], answers["score"] = np.arange(len(students)), students, table[students, problems]
+    answers["problem"] = answers["time"] = problems
+    return answers
