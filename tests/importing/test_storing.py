@@ -14,7 +14,7 @@ from tests.importing.files import counts, everything, load, marks, plain, table,
 FULL = "student,student_name,problem,problem_title,skills,score,timestamp,duration,attempt_number,hints,event_id"
 
 
-def test_every_column_is_stored_and_nothing_is_announced(heard, monkeypatch, caplog):
+def test_every_column_is_stored_and_no_answer_is_announced(heard, monkeypatch, caplog):
     monkeypatch.setattr(bulk, "MANY", 1)
     outcome = load(table(FULL, "ann,Ann,p,Halves,a~~b,0.5,2026-03-02 09:00:01,12.5,2,1,e1", "bo,,,,a,1,,,,,"))
     columns = (
@@ -34,7 +34,7 @@ def test_every_column_is_stored_and_nothing_is_announced(heard, monkeypatch, cap
     assert Attempt.objects.filter(timestamp=datetime(2026, 3, 2, 9, 0, 1, tzinfo=UTC)).exists()
     assert (outcome.new_students, outcome.new_problems, outcome.new_skills) == (2, 1, 2)
     assert tags() == {"p": ["a", "b"]}
-    assert not any(heard.values())
+    assert [name for name, sent in heard.items() if sent] == ["import_finished"]
     assert not caplog.records
     assert_equals_replay()
 

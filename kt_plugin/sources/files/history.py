@@ -10,7 +10,7 @@ from django.db import IntegrityError, OperationalError
 from django.db.models import Max
 from django.utils.translation import gettext as _
 
-from kt_plugin import limits
+from kt_plugin import limits, signals
 from kt_plugin.errors import Conflict
 from kt_plugin.models import Attempt, Course, Import, Problem, Student, locks, sql
 from kt_plugin.models.fields import UNSTORABLE
@@ -61,10 +61,19 @@ def begin(
 
 
 def finish(record: Import, outcome: Outcome) -> Outcome:
+    """Call it last, so that the signal follows whatever else waits for the commit."""
     outcome.import_id = record.pk
     record.outcome = outcome.for_history() if record.quiz == outcome.quiz else without_quiz(outcome.for_history())
     record.save(update_fields=["outcome"])
+    sql.after_commit(_announce, record.pk, outcome)
     return outcome
+
+
+def _announce(pk: int, outcome: Outcome) -> None:
+    if signals.import_finished.has_listeners(Import):
+        # Read again, since a file for several sections adds to each record once all of them are made.
+        for record in Import.objects.filter(pk=pk).select_related("course"):
+            signals.import_finished.send_robust(Import, course=record.course, record=record, outcome=outcome)
 
 
 def set_texts(
