@@ -1,11 +1,15 @@
 """Limits on an attempt and on a criterion, the same through every door."""
 
+import re
+import unicodedata
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 # At four bytes a character, a key still fits an index entry on PostgreSQL and MySQL.
 KEY_LENGTH = 600
 TITLE_LENGTH = 600
+RESPONSE_LENGTH = 200
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 SKILLS_PER_PROBLEM = 50
 SKILL_SEPARATOR = "~~"
 # Bounds `attempt_number` and `hints`.
@@ -24,6 +28,12 @@ BATCH_SIZE = 1000
 def without_rounding_error(score: Any) -> Any:
     """A score, or an array of them, with whatever is all but 1, or just below 0, made exactly that."""
     return score + (abs(score - 1) <= SCORE_TOLERANCE) * (1 - score) - (score < 0) * (score >= -SCORE_TOLERANCE) * score
+
+
+def short_response(text: str) -> str:
+    """On one line, and cut to length. No text is refused, since a response must never cost its answer."""
+    text = unicodedata.normalize("NFC", UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text))
+    return " ".join(text.split(maxsplit=RESPONSE_LENGTH))[:RESPONSE_LENGTH].rstrip()
 
 
 def is_among(share: float, percents: range) -> bool:

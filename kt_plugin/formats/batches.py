@@ -41,6 +41,10 @@ class Column:
     def map(self, change: Callable[[str], str]) -> "Column":
         return Column(self.codes, list(map(change, self.values)))
 
+    def without(self, rows: np.ndarray) -> "Column":
+        """Blank in the rows that are true."""
+        return Column(np.where(rows, len(self.values), self.codes), [*self.values, ""])
+
     def where(self, test: Callable[[str], object]) -> np.ndarray:
         return np.fromiter(map(test, self.values), bool, len(self.values))[self.codes]
 
@@ -55,6 +59,13 @@ def combine(compose: Callable[..., str], *columns: Column) -> Column:
         codes = pd.factorize(codes * len(column.values) + column.codes)[0]
     examples = np.unique(codes, return_index=True)[1]
     return Column(codes, list(map(compose, *(column[examples].texts() for column in columns))))
+
+
+def pick(columns: Sequence[Column], rows: np.ndarray, places: np.ndarray) -> Column:
+    """The cell in each of these rows, from the column at the place that goes with it."""
+    starts = np.cumsum([0, *(len(column.values) for column in columns)])
+    codes = np.column_stack([column.codes for column in columns])[rows, places] + starts[places]
+    return Column(codes, [value for column in columns for value in column.values])
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from kt_plugin.formats.batches import Column
 from kt_plugin.formats.layouts.base import Answers
 from kt_plugin.formats.rows import Rows
 
-LABELS = ("student", "problem", "skills", "student_name", "problem_title")
+LABELS = ("student", "problem", "skills", "student_name", "problem_title", "response")
 # Each column's type, and its value for "unknown".
 _NUMBERS: dict[str, tuple[str, Any]] = {
     "score": ("float64", np.nan),

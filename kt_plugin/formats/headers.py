@@ -73,6 +73,9 @@ class Header:
                 return found[0]
         return None
 
+    def all_named(self, *names: str) -> list[int]:
+        return [at for name in names for at in self._positions(name)]
+
     def require(self, name: str) -> int:
         if (at := self.find(name)) is None:
             raise InvalidInput(f"There is no column {quoted(name)}. The file has {listed(self.names)}.", "mapping")
@@ -80,7 +83,7 @@ class Header:
 
     def without(self, names: Iterable[str]) -> "Header":
         """With no name for these columns, so that nothing reads them."""
-        gone = {at for name in names for at in self._positions(name)}
+        gone = set(self.all_named(*names))
         return Header(["" if at in gone else name for at, name in enumerate(self.names)], self.line, self.last_line)
 
     def locate(self, names: Names, mapping: Mapping[str, str]) -> dict[str, int]:

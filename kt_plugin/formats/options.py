@@ -23,6 +23,7 @@ COLUMNS = (
     "duration",
     "attempt_number",
     "hints",
+    "response",
     "event_id",
     "student_name",
     "problem_title",

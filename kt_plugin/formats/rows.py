@@ -73,6 +73,11 @@ class Rows:
         column = self.names(at)
         return column.map(shortened_title) if max(map(len, column.values)) > limits.TITLE_LENGTH else column
 
+    def responses(self, at: int | None) -> Column:
+        """What students gave as their answers. No cell makes its row bad."""
+        column = Column.blank(len(self)) if at is None else self._columns[at]
+        return Column(column.codes, list(map(limits.short_response, cells.read_all(column.values))))
+
     def parse(self, at: int | None, parser: Callable[[str], float]) -> np.ndarray:
         """A number for each row, and NaN where the parser refuses the cell."""
         column = self.text(at)

@@ -10,11 +10,20 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from kt_plugin import limits
 from kt_plugin.errors import InvalidInput, NotFound
 from kt_plugin.models import locks, sql
 from kt_plugin.models.changes import log_changed
 from kt_plugin.models.content import Problem
-from kt_plugin.models.fields import KeyField, clean_count, clean_duration, clean_key, clean_score, clean_time
+from kt_plugin.models.fields import (
+    KeyField,
+    clean_count,
+    clean_duration,
+    clean_key,
+    clean_response,
+    clean_score,
+    clean_time,
+)
 from kt_plugin.models.people import Course, Student
 
 
@@ -32,6 +41,7 @@ DETAILS: dict[str, Callable[[Any, str], Any]] = {
     "duration": clean_duration,
     "attempt_number": partial(clean_count, low=1),
     "hints": partial(clean_count, low=0),
+    "response": clean_response,
 }
 
 
@@ -135,6 +145,8 @@ class Attempt(models.Model):
     duration = models.FloatField(_("duration"), null=True, blank=True, help_text=_("In seconds."))
     attempt_number = models.PositiveSmallIntegerField(_("attempt number"), null=True, blank=True)
     hints = models.PositiveSmallIntegerField(_("hints before the answer"), null=True, blank=True)
+    # What the student gave as the answer. As with a key, every database compares and groups it exactly.
+    response = KeyField(_("response"), max_length=limits.RESPONSE_LENGTH, null=True, blank=True)
     event_id = KeyField(_("event id"), null=True, blank=True)
     imported_by = models.ForeignKey(
         "Import", null=True, on_delete=models.SET_NULL, related_name="attempts", editable=False, db_constraint=False

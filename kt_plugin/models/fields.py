@@ -1,9 +1,8 @@
 """Column conventions, and the checks on what may go in them."""
 
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from numbers import Integral, Real
+from numbers import Integral, Number, Real
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
@@ -18,7 +17,7 @@ from django.utils.translation import gettext_lazy
 from kt_plugin import limits
 from kt_plugin.errors import InvalidInput
 
-UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE = limits.UNSTORABLE
 
 if TYPE_CHECKING:
     _CharField = models.CharField[Any, Any]
@@ -64,6 +63,14 @@ def clean_text(value: object, field: str, longest: int = limits.TITLE_LENGTH) ->
     if UNSTORABLE.search(value):
         raise InvalidInput(_("%(field)s holds a NUL or a broken character.") % {"field": field}, field)
     return value
+
+
+def clean_response(value: object, field: str = "response") -> str | None:
+    """A number is taken as it would be written, so 4.0 is "4". NaN is no response."""
+    if not isinstance(value, str | Number):
+        raise InvalidInput(_("%(field)s must be text or a number.") % {"field": field}, field)
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return (value == value and limits.short_response(text)) or None
 
 
 def clean_key(value: object, field: str) -> str:

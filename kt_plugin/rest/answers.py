@@ -20,7 +20,7 @@ Row = dict[str, Any]
 
 COLUMNS = {
     **{name: f"a.{name}" for name in ("id", "student_id", "event_id", "correct", "score", "timestamp", "duration")},
-    **{name: f"a.{name}" for name in ("attempt_number", "hints", "retry", "probability", "pending")},
+    **{name: f"a.{name}" for name in ("attempt_number", "hints", "response", "retry", "probability", "pending")},
     **{name: f"e.{name}" for name in ("contextual_slip", "ml_slip", "bkfc")},
     "course": "c.key",
     "student": "s.key",

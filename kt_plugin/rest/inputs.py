@@ -17,6 +17,7 @@ from kt_plugin.models.fields import (
     clean_count,
     clean_key,
     clean_number,
+    clean_response,
     clean_score,
     clean_skill_keys,
     clean_text,
@@ -83,6 +84,13 @@ class Text(Value):
 
     def clean(self, value: Any, name: str) -> str:
         return clean_text(value, name, self.json_schema["maxLength"])
+
+
+class StudentResponse(Value):
+    json_schema = {"type": ["string", "number", "boolean"]}
+
+    def clean(self, value: Any, name: str) -> str | None:
+        return clean_response(value, name)
 
 
 class Choice(Value):

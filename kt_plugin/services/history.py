@@ -21,6 +21,7 @@ class Aspect(Enum):
     KEY = ("student", "key")
     ACTIVE = ("student", "active")
     MARK = ("attempt", "mark")
+    RESPONSE = ("attempt", "response")
     # Whether it counts, or is withdrawn.
     PRESENT = ("attempt", "exists")
     PROBLEM = ("problem", "exists")

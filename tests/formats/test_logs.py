@@ -17,6 +17,7 @@ TYPES = {
     "duration": "float64",
     "attempt_number": "int32",
     "hints": "int32",
+    "response": "category",
     "line": "int64",
     "row": "int64",
 }

@@ -36,7 +36,9 @@ class Assistments(Layout):
         "first_action": ("first_action",),
         "tries": ("attempt_count",),
         "hints_in_all": ("hint_count",),
+        "response": (),
     }
+    RESPONSES = ("answer_text",)
 
     @classmethod
     def fits(cls, header: Header, options: ReadOptions) -> bool:
@@ -52,6 +54,7 @@ class Assistments(Layout):
             for role in ("student", "problem", "event_id")
         }
         texts["skills"] = checked_skills(rows, self._skills(rows), at("skills"))
+        texts["response"] = rows.responses(at("response"))
         scores = self.settle_blanks(rows, rows.parse(at("correct"), _score))
         rows.leave_out(texts["problem"].among("") & texts["skills"].among(""), "no problem or skill")
         duration = self.durations.read(rows)

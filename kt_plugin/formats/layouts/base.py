@@ -1,7 +1,7 @@
 """What the layouts share."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -59,6 +59,8 @@ class Layout:
 
     FORMAT: ClassVar[str]
     NAMES: ClassVar[Names]
+    # The usual names of the column of responses. Where there are several, the first is read and none is refused.
+    RESPONSES: ClassVar[tuple[str, ...]] = ()
     # Whether `event_id` may turn out to be only a counter, which each student or skill starts anew.
     IDS_MAY_REPEAT: ClassVar[bool] = False
     # Whether a row is a sitting of a quiz. Such a table is read whole, since one row's meaning can rest on others.
@@ -67,6 +69,9 @@ class Layout:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
         self.at = self.locate(table.header)
+        spare = [at for at in table.header.all_named(*self.RESPONSES) if at not in self.at.values()]
+        if spare and "response" not in options.mapping:
+            self.at["response"] = spare[0]
         self.columns = set(self.at.values())
         self.times = TimeReader(table, map(self.at.get, ("timestamp", "start", "end")), options)
         self.durations = DurationReader(table, self.at.get("duration"), options)
@@ -78,7 +83,7 @@ class Layout:
     def batches(self) -> Iterable[Batch]:
         return [whole(self.table, self.columns)] if self.BY_SITTING else self.table.batches(self.columns)
 
-    def finish(self, columns: Mapping[str, Any], report: Report) -> None:
+    def finish(self, columns: dict[str, Any], report: Report) -> None:
         """Checks that need all of the answers."""
         self.durations.refuse_likely_milliseconds(columns["duration"])
 

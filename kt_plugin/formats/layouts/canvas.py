@@ -109,7 +109,7 @@ class Canvas(Quiz):
             (unmarked | (answered & (earned == 0) & self._essays(rows, earned, answered)), Gap.UNGRADED),
             (~answered & (earned == 0) & ~has_no_text, Gap.BLANK),
         )
-        return Marks(self._questions, shares(earned, self._points, rows.kept, rows.report), gaps)
+        return Marks(self._questions, shares(earned, self._points, rows.kept, rows.report), gaps, self._answers_at)
 
     def _essays(self, rows: Rows, earned: np.ndarray, answered: np.ndarray) -> np.ndarray:
         """Which questions are marked by hand. Until then they show 0, but are not counted among the incorrect."""

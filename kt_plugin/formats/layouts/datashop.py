@@ -174,7 +174,9 @@ class Transactions(_DataShop):
         "duration": ("Duration (sec)",),
         "attempt_number": ("Attempt At Step",),
         "subtype": ("Student Response Subtype",),
+        "response": (),
     }
+    RESPONSES = ("Input",)
 
     def _durations(self, rows: Rows, scores: np.ndarray) -> np.ndarray:
         return self.durations.read(rows)
@@ -184,7 +186,10 @@ class Transactions(_DataShop):
         scores, asked = self._outcomes(rows)
         number = rows.parse(self.at.get("attempt_number"), numbers.count)
         hints = np.select([asked, number == 1], [1, 0], np.nan)
-        return self._answers(rows, score=scores, hints=hints, attempt_number=number)
+        answers = self._answers(rows, score=scores, hints=hints, attempt_number=number)
+        # A request for a hint has the button's value there.
+        answers.texts["response"] = rows.responses(self.at.get("response")).without(asked)
+        return answers
 
 
 def _listed_skills(*cells: str) -> str:

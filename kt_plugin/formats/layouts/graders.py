@@ -71,7 +71,7 @@ class GoogleForms(Quiz):
         )
         texts = [" ".join(cells.read(rows.header.names[at]).split()) for at in asked]
         questions = [Question(question_key(text), text) for text in texts]
-        return Marks(questions, shares(earned, possible, rows.kept, rows.report), gaps)
+        return Marks(questions, shares(earned, possible, rows.kept, rows.report), gaps, list(asked))
 
 
 def _form_questions(header: Header) -> dict[int, int]:
@@ -147,4 +147,4 @@ class ZipGrade(Quiz):
         gaps = gaps_where(
             (worth == 0, Gap.WORTHLESS), ((signs == "") & blank & np.isnan(earned), Gap.NOT_ASKED), (blank, Gap.BLANK)
         )
-        return Marks([Question(f"Q. {number}") for number in asked], found, gaps)
+        return Marks([Question(f"Q. {number}") for number in asked], found, gaps, [answer[number] for number in asked])

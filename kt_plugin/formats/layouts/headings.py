@@ -73,6 +73,12 @@ def read_headings(names: Mapping[int, str]) -> dict[int, Heading]:
     return headings
 
 
+def response_columns(names: Sequence[str]) -> dict[str, int]:
+    """Those such as "Q1 response", by the key of their question."""
+    parts = ((at, _WITH_WORDS.fullmatch(" ".join(name[:100].split()))) for at, name in enumerate(names))
+    return {question_key(found[1]): at for at, found in parts if found and plain(found[2]) in ("answer", "response")}
+
+
 def join_header_lines(header: Header, top: Sequence[Header]) -> tuple[Header, int, dict[int, str]] | None:
     """Where merged headings have a line of parts or questions under them: one header, that line, and any skills."""
     below = next((row for row in top if row.line > header.line and row.filled), None)

@@ -12,7 +12,7 @@ from kt_plugin.formats.headers import Header, Names, listed, plain, quoted
 from kt_plugin.formats.keys import compose, question_key
 from kt_plugin.formats.layouts import own
 from kt_plugin.formats.layouts.base import checked_skills, join_skills, skills_fault
-from kt_plugin.formats.layouts.headings import Heading, join_header_lines, read_headings
+from kt_plugin.formats.layouts.headings import Heading, join_header_lines, read_headings, response_columns
 from kt_plugin.formats.layouts.quizzes import Gap, Marks, Question, Quiz, Sittings, grid
 from kt_plugin.formats.layouts.sheet_columns import NO_MARKS, choose_questions, students_by_content
 from kt_plugin.formats.layouts.sheet_marks import read_marks
@@ -125,7 +125,9 @@ class MarkSheet(Quiz):
         asked = choose_questions(rows, self._headings, self._legend, self._chosen)
         # A sheet of totals may have what each is out of beside it.
         out_of = rows.header.find(*own.MAXIMA) if self._headings[asked[0]].is_summary else None
-        unread = (at for at in range(len(rows.header)) if at not in (*asked, *self.at.values(), out_of))
+        beside = {key: at for key, at in response_columns(rows.header.names).items() if at not in asked}
+        responses = [at if at in self._legend.key else beside.get(self._headings[at].key) for at in asked]
+        unread = (at for at in range(len(rows.header)) if at not in (*asked, *responses, *self.at.values(), out_of))
         named = (
             rows.header.names[at] or (f"#{at + 1}" if rows.text(at).where(bool)[rows.kept].any() else "")
             for at in unread
@@ -134,7 +136,7 @@ class MarkSheet(Quiz):
             rows.report.note(f"Columns not read: {names}.")
         maxima = {at: self._legend.maxima.get(at, self._headings[at].maximum) for at in asked}
         found = read_marks(rows, maxima, self._legend.key, self.options, rows.parse(out_of, numbers.number), self.EMPTY)
-        return Marks([self._question(rows, at) for at in asked], *found)
+        return Marks([self._question(rows, at) for at in asked], *found, responses)
 
     def _question(self, rows: Rows, at: int) -> Question:
         skills = join_skills([cells.read(self._legend.skills.get(at, ""))])

@@ -154,7 +154,10 @@ class Moodle(Quiz):
         found = shares(earned, points, rows.kept, rows.report)
         repeated = self._repeated(rows, sittings, found)
         gaps = gaps_where((points <= 0, Gap.WORTHLESS), (ungraded, Gap.UNGRADED), (repeated, Gap.REPEATED))
-        return Marks([Question(f"Q. {each.number}") for each in self._headings], found, gaps)
+        # Moodle has these in a report of their own, from which they can be pasted.
+        pasted = {name[1]: at for at, name in rows.header.matching(r"Response (.+)").items()}
+        responses = [pasted.get(each.number) for each in self._headings]
+        return Marks([Question(f"Q. {each.number}") for each in self._headings], found, gaps, responses)
 
     def _refuse_hidden_marks(self, rows: Rows, earned: np.ndarray, points: np.ndarray, grade: np.ndarray) -> None:
         steps = np.array([each.step for each in self._headings])

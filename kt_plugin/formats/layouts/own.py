@@ -1,9 +1,9 @@
 """Our own columns, with a row for each answer, and any table mapped onto them."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from kt_plugin.errors import InvalidInput
 from kt_plugin.formats import numbers, people
@@ -57,7 +57,13 @@ class OwnColumns(Layout):
         "quiz": QUIZ,
         "timestamp": TIMES,
         "duration": DURATION_NAMES,
+        "response": (),
     }
+    # A column that is only called "answer" may hold the key, or the mark.
+    RESPONSES = (
+        *("response", "student response", "response text", "student answer", "answer text", "answer given"),
+        *("given answer", "chosen answer", "selected answer", "selected option"),
+    )
     _MARKS = (
         "mark",
         "marks",
@@ -129,6 +135,7 @@ class OwnColumns(Layout):
         }
         rows.reject(values["attempt_number"] == 0, at("attempt_number"), "the first attempt is number 1, not 0")
         texts = {"student": students.key, "student_name": students.name, "event_id": rows.keys(at("event_id"))}
+        texts["response"] = rows.responses(at("response"))
         if "email" in self.at or "section" in self.at:
             for key, person in students.by_key(np.flatnonzero(rows.kept)).items():
                 self.findings.people.setdefault(key, person)
@@ -190,15 +197,23 @@ class OwnColumns(Layout):
             self._first_above = rows.refusal(bad[0], at, message, "max_score")
         rows.reject(above_one, at, lambda row: f"{quoted(rows.text(at).text(row))} is not a score between 0 and 1")
 
-    def finish(self, columns: Mapping[str, Any], report: Report) -> None:
+    def finish(self, columns: dict[str, Any], report: Report) -> None:
         """Skipping the marks above 1 would leave 1 out of 10 to read as full marks."""
         super().finish(columns, report)
         role, fewest = ("score", 1) if "score" in self.at else ("correct", 2)
         if self._first_above and self._above_one >= max(fewest, _POINTS_FROM[role] * self._marks):
             raise self._first_above
+        if "response" not in self.options.mapping and _repeats_marks(columns["response"], columns["score"]):
+            report.note(f"Column {quoted(self.table.header.names[self.at['response']])} only repeats the marks.")
+            columns["response"] = columns["response"].set_categories([""]).fillna("")
         problems = columns["problem"].categories
         self.findings.numbered = "event_id" not in self.at and 0 < len(problems) < 100
         self.findings.numbered &= all(map(is_question_number, problems[:100]))
+
+
+def _repeats_marks(responses: pd.Categorical, scores: np.ndarray) -> bool:
+    """In research data, "response" is often the name for right or wrong."""
+    return responses.categories[:3].tolist() == ["0", "1"] and np.array_equal(responses.codes, scores)
 
 
 def _marks_with_maximum(header: Header) -> dict[str, float]:

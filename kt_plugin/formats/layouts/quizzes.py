@@ -4,7 +4,7 @@ A layout says which rows are sittings and what each cell is worth. The rest is h
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from kt_plugin.formats import people
-from kt_plugin.formats.batches import Column, Table, combine
+from kt_plugin.formats.batches import Column, Table, combine, pick
 from kt_plugin.formats.headers import Header, Names, listed, quoted
 from kt_plugin.formats.keys import UNDATED_SITTING, compose, name_words, one_spelling
 from kt_plugin.formats.layouts.base import ABSENT, BLANK, Answers, Layout, name_in_file_name
@@ -61,6 +61,8 @@ class Marks(NamedTuple):
     questions: list[Question]
     shares: np.ndarray
     gaps: np.ndarray
+    # For each question, the table's column that has the students' responses, if one does.
+    responses: Sequence[int | None] = ()
 
 
 class Sittings(NamedTuple):
@@ -134,9 +136,10 @@ class Quiz(Layout):
     def _answers(self, rows: Rows, sittings: Sittings, marks: Marks) -> Answers:
         gaps = np.where((marks.gaps == Gap.NONE) & np.isnan(marks.shares), Gap.BLANK, marks.gaps)
         read = rows.kept[:, None]
-        rows.report.blank_answers += int((read & (gaps == Gap.BLANK)).sum())
+        blank = gaps == Gap.BLANK
+        rows.report.blank_answers += int((read & blank).sum())
         if self.options.blanks_wrong:
-            gaps[gaps == Gap.BLANK] = Gap.NONE
+            gaps[blank] = Gap.NONE
         questions = _distinct(marks.questions)
 
         def problems(row: np.ndarray, asked: np.ndarray) -> Column:
@@ -166,6 +169,8 @@ class Quiz(Layout):
             "skills": combine(lambda own, rows: own or rows, skills, self.row_skills(rows)[row]),
             "event_id": combine(compose, sittings.quiz[row], key, student, sittings.key[row]),
         }
+        if "response" not in self.options.mapping and any(at is not None for at in marks.responses):
+            texts["response"] = pick([*map(rows.responses, marks.responses)], row, asked).without(blank[row, asked])
         values = {
             "score": np.nan_to_num(marks.shares[row, asked]),
             "timestamp": sittings.time[row],

@@ -39,11 +39,13 @@ class Recognition:
 
     def _allowed(self, *layouts: type[Layout]) -> list[type[Layout]]:
         options = self._options
+        # Any file can be read without its responses.
+        mapped = {role for role, name in options.mapping.items() if name or role != "response"}
         return [
             layout
             for layout in layouts
             if options.format in (None, "", layout.FORMAT)
-            and options.mapping.keys() <= layout.NAMES.keys()
+            and mapped <= layout.NAMES.keys()
             and (not options.questions or issubclass(layout, MarkSheet))
         ]
 

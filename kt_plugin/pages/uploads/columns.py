@@ -31,6 +31,7 @@ ROLES = {
         **_CONTENT,
         "score": _("The mark for that question"),
         "correct": _("Right or wrong"),
+        "response": _("What the student answered"),
         "max_score": _("Out of"),
         "duration": _("Time taken"),
         "attempt_number": _("Attempt number"),

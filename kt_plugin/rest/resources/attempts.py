@@ -12,7 +12,7 @@ from kt_plugin.models import Attempt, Course, Decision, FlagKind
 from kt_plugin.models.host import ManagedByHost, mirrors_host
 from kt_plugin.rest import scope
 from kt_plugin.rest.answers import AnswerFilters, Row, add_mastery, answers_page, matching, one_answer, read_answers
-from kt_plugin.rest.inputs import Input, Key, Moment, Number, Score, SkillKeys, Switch, Text
+from kt_plugin.rest.inputs import Input, Key, Moment, Number, Score, SkillKeys, StudentResponse, Switch, Text
 from kt_plugin.rest.operations import WithStatus, operation
 from kt_plugin.rest.paging import page_of
 from kt_plugin.rest.refusals import Refusal
@@ -39,6 +39,9 @@ class NewAttempt(Mark):
     )
     attempt_number = Number(1, limits.MAX_COUNT, "More than 1 is a retry.", whole=True, allow_null=True)
     hints = Number(0, limits.MAX_COUNT, "Hints taken before the answer.", whole=True, allow_null=True)
+    response = StudentResponse(
+        f"What the student gave as the answer. It is cut to {limits.RESPONSE_LENGTH} characters.", allow_null=True
+    )
     event_id = Key("Your id for the answer, unique in the course. It makes sending it again safe.", allow_null=True)
     student_name = Text("Names a student who has no name yet.", allow_null=True)
 
@@ -77,6 +80,7 @@ class StoredAttempt(Answered):
     score = FloatField(allow_null=True, help_text="Partial credit. Null for full marks or none.")
     attempt_number = IntegerField(allow_null=True)
     hints = IntegerField(allow_null=True)
+    response = CharField(allow_null=True, help_text="What the student gave as the answer.")
     retry = BooleanField(help_text="A retry is kept, but is not evidence.")
     probability = FloatField(allow_null=True, help_text="The chance of a right answer, predicted live before it.")
     scored = BooleanField(help_text="False while the student's mastery has yet to take the attempt in.")

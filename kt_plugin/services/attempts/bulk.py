@@ -42,8 +42,8 @@ def insert_attempts(
 
     `more` has further columns, ready for the driver. With no `course`, `course_id` is among them.
     """
-    names = ("score", "duration", "attempt_number", "hints", "event_id")
-    score, duration, number, hints, event = (answers[name].to_numpy() for name in names)
+    names = ("score", "duration", "attempt_number", "hints", "response", "event_id")
+    score, duration, number, hints, response, event = (answers[name].to_numpy() for name in names)
     same = {"course_id": course, "imported_by_id": imported_by, "pending": Pending.NO.value}
     columns = {
         **{name: [value] * len(answers) for name, value in same.items()},
@@ -55,6 +55,7 @@ def insert_attempts(
         "duration": _where(~np.isnan(duration), duration),
         "attempt_number": _where(number > 0, number),
         "hints": _where(hints >= 0, hints),
+        "response": _where(response != "", response),
         "event_id": _where(event != "", event),
         "timestamp": _time_texts(on_database_clock(answers["timestamp"])),
         **more,
@@ -67,13 +68,14 @@ def insert_attempts(
 def insert_placed(placed: Sequence[Placed]) -> None:
     answers, courses, students, problems, _tags = zip(*placed, strict=True)
     given = {name: [answer.details[name] for answer in answers] for name in DETAILS}
-    times = given.pop("timestamp")
+    times, responses = given.pop("timestamp"), given.pop("response")
     table = pd.DataFrame(given, dtype=float).fillna(UNKNOWN).astype(dict.fromkeys(UNKNOWN, int))
     table = table.assign(
         student=students,
         problem=problems,
         score=[answer.score or float(answer.correct) for answer in answers],
         timestamp=pd.to_datetime(pd.Series(times, dtype=object), utc=settings.USE_TZ),
+        response=[text or "" for text in responses],
         event_id=[answer.event_id or "" for answer in answers],
     )
     ids = {name: [getattr(answer, name) for answer in answers] for name in ("origin", "origin_digest")}

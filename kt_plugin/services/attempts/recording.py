@@ -158,12 +158,21 @@ def _store_any(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
             _refuse_contradiction(
                 index, each.answer, first, {"student_id": each.student_id, "problem_id": each.problem_id}
             )
+            _fill_in_response(first, new.response)
         results.append(_receipt(each, first, first is new))
     # An import is no longer all that brought these, so undoing it must leave them.
     if imported := [each.attempt.pk for each in results if each.attempt.imported_by_id]:
         QuerySet.update(Attempt.objects.filter(pk__in=imported), imported_by=None)
     writing.add_live([each.attempt for each in results if each.created])
     return results
+
+
+def _fill_in_response(attempt: Attempt, response: str | None) -> None:
+    """A sender may have begun to give responses since it first sent the answer."""
+    if response and not attempt.response:
+        attempt.response = response
+        if attempt.pk:
+            QuerySet.update(Attempt.objects.filter(pk=attempt.pk), response=response)
 
 
 def _stored_events(wanted: Iterable[tuple[int, str | None]]) -> dict[tuple[int, str | None], Attempt]:
@@ -182,6 +191,8 @@ def _refuse_contradiction(index: int, answer: Answer, stored: Attempt, ids: Mapp
     if stored.event_id == answer.event_id:
         supplied |= {"correct": answer.correct} | ({"score": answer.score} if answer.has_score else {})
         supplied |= {name: value for name, value in answer.details.items() if value is not None}
+        if stored.response is None:
+            supplied.pop("response", None)
     for name, value in supplied.items():
         if getattr(stored, name) != value:
             message = _('Event "%(id)s" is stored with another %(field)s. To change a mark, regrade it.')

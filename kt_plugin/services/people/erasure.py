@@ -10,9 +10,23 @@ from django.apps import apps
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from kt_plugin.formats.keys import compose
-from kt_plugin.models import Alias, Attempt, Course, Import, Problem, StagedUpload, Student, locks, sql
+from kt_plugin.models import (
+    Alias,
+    Attempt,
+    Change,
+    Course,
+    Import,
+    Problem,
+    StagedUpload,
+    Student,
+    WaitingAnswer,
+    Withdrawal,
+    locks,
+    sql,
+)
 from kt_plugin.models.host import Account
 from kt_plugin.services.courses import next_hashed_key
+from kt_plugin.services.history import Aspect
 from kt_plugin.services.people import erased
 from kt_plugin.services.people.finding import display_name, key_of
 from kt_plugin.services.people.students import lock_students
@@ -43,6 +57,7 @@ def erase(students: Collection[Student]) -> int:
         for student in locked.values():
             _erase(student)
         _forget_admin_log()
+        _forget_withdrawn_responses()
     # One who was merged meanwhile lives on in another record.
     merged = [
         Q(former_keys__course=each.course_id, former_keys__key=each.key) for each in students if each.pk not in locked
@@ -67,10 +82,30 @@ def _erase(student: Student) -> None:
     names += [display_name(student.user), student.user.get_username()] if student.user else []
     # A file for several sections waits in one of their courses.
     StagedUpload.objects.filter(course__curriculum__in={course.curriculum_id for course in courses}).delete()
+    keys = [(each.course.key, each.key) for each in former if each.forwards]
+    _forget_waiting_answers(student, [(student.course.key, student.key), *keys])
     # The plain delete: there will be no student to replay.
     QuerySet.delete(Attempt.objects.filter(student=student))
     student.delete()
     _forget_names(courses, names, brought_by)
+
+
+def _forget_waiting_answers(student: Student, keys: list[tuple[str, str]]) -> None:
+    """They would be refused in their turn, which may be a night away."""
+    names = [*keys, *((course, [str(student.user_id)]) for course, _key in keys if student.user_id is not None)]
+    theirs = [row.pk for row in WaitingAnswer.objects.all() if (row.answer["course"], row.answer["student"]) in names]
+    _delete(WaitingAnswer, theirs)
+
+
+def _forget_withdrawn_responses() -> None:
+    """What imports changed in an answer outlasts its withdrawal, so no cascade reaches it."""
+    stored, withdrawn = (Exists(model.objects.filter(pk=OuterRef("attempt"))) for model in (Attempt, Withdrawal))
+    _delete(Change, Aspect.RESPONSE.changes().filter(~stored, ~withdrawn).values_list("pk", flat=True))
+
+
+def _delete(model: Any, ids: Iterable[int]) -> None:
+    for batch in sql.batches(ids):
+        model.objects.filter(pk__in=batch).delete()
 
 
 def _words(text: str) -> list[str]:

@@ -12,6 +12,7 @@ from kt_plugin.formats.keys import under_key
 from kt_plugin.models import Alias, Attempt, Student, Verdict, sql
 from kt_plugin.models.attempts import write_marks
 from kt_plugin.services import history
+from kt_plugin.services.edits import read_texts, write_columns
 from kt_plugin.services.history import Aspect
 
 UNDATED_CHOICES = ("once", "twice")
@@ -84,8 +85,11 @@ def _by_event(theirs: list[Held], ours: list[Held], duplicate: Student, into: St
         if each.work != twin.work:
             earlier, later = Attempt.objects.filter(pk__in=[each.pk, twin.pk]).order_by("pk")
             write_marks({twin.pk: later.mark})
+            response = later.response or earlier.response
+            write_columns(Attempt, ["response"], {twin.pk: [response]})
             if later.imported_by and later.course_id == into.course_id:
                 history.note(later.imported_by, Aspect.MARK, {twin.pk: (repr(earlier.mark), repr(later.mark))})
+                history.note(later.imported_by, Aspect.RESPONSE, {twin.pk: (earlier.response or "", response or "")})
     return twins
 
 
@@ -97,9 +101,17 @@ def _pass_verdict(dropped: int, twin: int) -> None:
     Verdict.objects.filter(pk=latest.pk).update(attempt=twin, note="\n".join(notes))
 
 
+def _pass_responses(twins: Mapping[int, int]) -> None:
+    """To the twins that have none."""
+    given = {twins[pk]: text for pk, text in read_texts(Attempt, "response", twins).items() if text}
+    lacking = (pk for pk, text in read_texts(Attempt, "response", given).items() if not text)
+    write_columns(Attempt, ["response"], {pk: [given[pk]] for pk in lacking})
+
+
 def drop(twins: Mapping[int, int], into: Student) -> None:
-    """Each twin takes over the dropped answer's verdict, its place in imports, and the ids that it was known by."""
+    """Each twin takes over the dropped answer's verdict and response, its place in imports, and its ids."""
     history.pass_to_twins(twins)
+    _pass_responses(twins)
     for batch in sql.batches(twins):
         for pk in Verdict.objects.filter(pk__in=batch).values_list("pk", flat=True):
             _pass_verdict(pk, twins[pk])

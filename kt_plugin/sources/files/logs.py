@@ -36,6 +36,7 @@ from kt_plugin.sources.files.courses import NAMES_SHOWN, Classes, inactive_among
 from kt_plugin.sources.files.identities import Identities
 from kt_plugin.sources.files.matching import Matcher
 from kt_plugin.sources.files.outcomes import EXAMPLES_KEPT, SAMPLE_ROWS, Outcome, Progress, Undecided, quietly
+from kt_plugin.sources.files.responses import Responses
 from kt_plugin.sources.files.sheet import Fate, Sheet
 from kt_plugin.sources.files.sittings import TakenBack
 from kt_plugin.sources.files.storing import Taken
@@ -47,6 +48,7 @@ class _Plan(NamedTuple):
     matcher: Matcher
     taken: Taken
     taken_back: TakenBack
+    responses: Responses
 
 
 def import_log(
@@ -87,7 +89,7 @@ def import_log(
                 if withdrawing.put_back(each, plan.taken_back.returning):
                     # To the user they are new, but they are matched as the stored answers that they are.
                     again = _plan(each, part, found[each], choices, progress)
-                    plan = plan._replace(matcher=again.matcher, taken=again.taken)
+                    plan = plan._replace(matcher=again.matcher, taken=again.taken, responses=again.responses)
                 _store(each, plan, found[each], source, user, choices.may_tag, progress)
             parts[each] = plan.outcome
         return classes.outcome(parts, lambda keys: int(log.table["student"].isin(keys).sum()))
@@ -115,7 +117,7 @@ def _store(
     gone = rows.table[rows.fate == Fate.ERASED]
     names = {*gone["student"].unique(), *gone["student_name"].unique()}
     record = history.begin(course, plan.outcome, source, user, plan.digest, erased=names)
-    storing.store_log(record, rows, plan.taken, plan.matcher.former_marks, may_tag, progress)
+    storing.store_log(record, rows, plan.taken, plan.matcher.former_marks, plan.responses, may_tag, progress)
     aliases.keep(record, found.aliases, {key: int(rows.student_ids[n]) for n, key in plan.taken.students.items()})
     if rows.by_sitting:
         withdrawing.withdraw(record, *plan.taken_back[:3], contained=rows.twin)
@@ -140,14 +142,15 @@ def _plan(course: Course, log: Log, found: Identities, choices: Choices, progres
     outcome.conflicts = [message for _line, message in matcher.conflicts]
     if outcome.conflicts and not choices.reading.skip_bad_rows:
         raise _conflicts(rows.count(Fate.CONFLICT), outcome.conflicts)
-    taken = Taken.of(rows)
+    taken, responses = Taken.of(rows), Responses.of(rows, replace=log.by_sitting or choices.regrade)
+    outcome.responses = len(responses.changed)
     _count_content(outcome, rows, taken, choices.may_tag)
     _name_students(outcome, rows, taken, found)
     outcome.questions = [problem.key for problem in taken.wanted if not problem.hidden] if log.findings.quizzes else []
     outcome.needs_quiz = log.by_sitting and bool(log.quiz)
     outcome.may_be_quiz = not log.by_sitting and (log.findings.numbered or bool(log.quiz and choices.reading.quiz))
     outcome.undated = bool(log.findings.quizzes) and bool(log.table["timestamp"].isna().any())
-    return _Plan(outcome, digest, matcher, taken, taken_back)
+    return _Plan(outcome, digest, matcher, taken, taken_back, responses)
 
 
 def _compare_sittings(course: Course, log: Log, digest: str, choices: Choices) -> tuple[Log, TakenBack]:

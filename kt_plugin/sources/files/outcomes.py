@@ -86,6 +86,8 @@ class Outcome:
     stored: int = 0
     changed: int = 0
     already_there: int = 0
+    # Stored answers that get a response, or another one.
+    responses: int = 0
     # Stored answers that a corrected export takes back, and the stored sittings that it lacks.
     withdrawn: int = 0
     sittings_withdrawn: int = 0
@@ -192,6 +194,7 @@ class Outcome:
                 _("Stored sittings that the file lacks, and that stay: {}. They can go (--missing withdraw)."),
                 self.sittings_kept,
             ),
+            (_("Stored answers that take the file's response: {}."), self.responses),
             (_("New students: {}."), self.new_students),
             (_("New problems: {}."), self.new_problems),
             (_("New skills: {}."), self.new_skills),

@@ -13,6 +13,7 @@ from kt_plugin.services.history import Aspect, note, note_existence
 from kt_plugin.services.states import store
 from kt_plugin.sources.files import history, placing
 from kt_plugin.sources.files.outcomes import Progress
+from kt_plugin.sources.files.responses import Responses
 from kt_plugin.sources.files.sheet import Fate, Sheet
 
 ROWS_AT_ONCE = 20_000
@@ -42,7 +43,13 @@ class Taken(NamedTuple):
 
 
 def store_log(
-    record: Import, sheet: Sheet, taken: Taken, former_marks: dict[int, float], may_tag: bool, progress: Progress
+    record: Import,
+    sheet: Sheet,
+    taken: Taken,
+    former_marks: dict[int, float],
+    responses: Responses,
+    may_tag: bool,
+    progress: Progress,
 ) -> None:
     course = sheet.course
     students = placing.enrol(record, taken.students.values(), sheet.people.ids)
@@ -54,10 +61,14 @@ def store_log(
     _note_overlap(record, sheet)
 
     _tag(record, course, taken, problems, may_tag)
-    touched = np.bincount(sheet.student[(sheet.fate == Fate.NEW) | (sheet.fate == Fate.REGRADED)])
+    written = (sheet.fate == Fate.NEW) | (sheet.fate == Fate.REGRADED)
+    # A response changes no state, but a student's state is locked before their attempts.
+    written[responses.changed] = True
+    touched = np.bincount(sheet.student[written])
     store.mark_stale(np.unique(sheet.student_ids[np.flatnonzero(touched)]).tolist())
     _name(record, sheet, None if may_tag else set(problems.created))
     _regrade(record, sheet, former_marks)
+    responses.store(record)
 
 
 def _insert_new(record: Import, sheet: Sheet, progress: Progress) -> None:

@@ -33,7 +33,7 @@ from kt_plugin.models.attempts import write_marks
 from kt_plugin.models.host import managed
 from kt_plugin.services import content
 from kt_plugin.services.attempts import writing
-from kt_plugin.services.edits import read_texts, write_texts
+from kt_plugin.services.edits import read_texts, write_columns, write_texts
 from kt_plugin.services.history import NO, YES, Aspect
 from kt_plugin.services.states import rebuilding, store
 from kt_plugin.services.training import versions
@@ -104,6 +104,7 @@ def undo_all(records: list[Import], *, drop_verdicts: bool = False, user: Any = 
         away = withdrawing.put_back(record.course, {*own, *changed})
         _take_back_attempts(record)
         write_marks(_marks_to_restore(record, _pass_on(record, Aspect.MARK)))
+        _take_back_responses(record)
         aliases.take_back(record)
         _take_back_students(record)
         _take_back_content(record, shared)
@@ -233,6 +234,13 @@ def _marks_to_restore(record: Import, changes: dict[int, Change]) -> dict[int, f
     attempts = Attempt.objects.filter(course=record.course_id).only("correct", "score")
     current = {each.pk: repr(each.mark) for batch in sql.batches(changes) for each in attempts.filter(pk__in=batch)}
     return {pk: float(mark) for pk, mark in _restorable(changes, current).items()}
+
+
+def _take_back_responses(record: Import) -> None:
+    changes = _pass_on(record, Aspect.RESPONSE)
+    own = Attempt.objects.filter(course=record.course_id).values_list("pk", "response")
+    current = {pk: text or "" for batch in sql.batches(changes) for pk, text in own.filter(pk__in=batch)}
+    write_columns(Attempt, ["response"], {pk: [text or None] for pk, text in _restorable(changes, current).items()})
 
 
 def _to_withdraw(record: Import, away: Collection[int]) -> set[int]:

@@ -149,4 +149,5 @@ def skill_keys(given: Collection[Any]) -> tuple[str, ...]:
 
 def _translated(values: dict[str, Any]) -> dict[str, Any]:
     skills = skill_keys(values["skills"]) if values.get("skills") else None
-    return values | {"student_name": host.title(values.get("student_name"), "student_name"), "skills": skills}
+    name, response = host.title(values.get("student_name"), "student_name"), host.response(values.get("response"))
+    return values | {"student_name": name, "skills": skills, "response": response}

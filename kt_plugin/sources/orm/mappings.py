@@ -44,7 +44,7 @@ KINDS = {
     ),
     "SOURCES": Kind(
         (("course",), ("student",), ("problem", "skills"), ("correct", "score")),
-        ("timestamp", "duration", "attempt_number", "hints", "student_name"),
+        ("timestamp", "duration", "attempt_number", "hints", "response", "student_name"),
         ("skills",),
     ),
 }

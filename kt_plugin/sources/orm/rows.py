@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
+from numbers import Number
 from typing import Any, NamedTuple
 
 from django.contrib.auth import get_user_model
@@ -142,6 +143,13 @@ def _plain(value: Any, key: str) -> Any:
 def several(value: Any) -> list[Any]:
     """The value as a list, without the empty ones."""
     return [each for each in (value if isinstance(value, list) else [value]) if each not in (None, "")]
+
+
+def response(value: Any) -> Any:
+    """Whatever the host keeps will do, since it must not cost the answer. Several choices are listed."""
+    if isinstance(value, list):
+        return ", ".join(map(str, several(value)))
+    return value if value is None or isinstance(value, Number) else str(value)
 
 
 def title(value: Any, key: str) -> str:
