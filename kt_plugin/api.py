@@ -86,6 +86,7 @@ def record_attempt(
     duration: float | None = None,
     attempt_number: int | None = None,
     hints: int | None = None,
+    response: str | float | None = None,
     event_id: Any = None,
     student_name: str = "",
 ) -> Attempt:

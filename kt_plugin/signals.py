@@ -2,7 +2,7 @@
 
 from django.dispatch import Signal
 
-__all__ = ["attempt_scored", "carelessness_flagged", "model_activated", "skill_mastered"]
+__all__ = ["attempt_scored", "carelessness_flagged", "import_finished", "model_activated", "skill_mastered"]
 
 # sender=Attempt; attempt, probability (None for a retry, or a problem that is set aside)
 attempt_scored = Signal()
@@ -12,3 +12,5 @@ skill_mastered = Signal()
 carelessness_flagged = Signal()
 # sender=ModelVersion; version, curriculum
 model_activated = Signal()
+# sender=Import; course, record, outcome
+import_finished = Signal()

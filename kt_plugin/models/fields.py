@@ -18,8 +18,6 @@ from django.utils.translation import gettext_lazy
 from kt_plugin import limits
 from kt_plugin.errors import InvalidInput
 
-UNSTORABLE = limits.UNSTORABLE
-
 if TYPE_CHECKING:
     _CharField = models.CharField[Any, Any]
 else:
@@ -61,7 +59,7 @@ def clean_text(value: object, field: str, longest: int = limits.TITLE_LENGTH) ->
         raise InvalidInput(_("%(field)s must be text.") % {"field": field}, field)
     if len(value) > longest:
         raise InvalidInput(_("%(field)s is over %(limit)d characters.") % {"field": field, "limit": longest}, field)
-    if UNSTORABLE.search(value):
+    if limits.UNSTORABLE.search(value):
         raise InvalidInput(_("%(field)s holds a NUL or a broken character.") % {"field": field}, field)
     return value
 

@@ -8,8 +8,9 @@ from django.db.models import Model, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import NotFound
+from kt_plugin.limits import UNSTORABLE
 from kt_plugin.models import Attempt, Course, Curriculum, FormerKey, Import, Problem, Skill, Student, sql
-from kt_plugin.models.fields import UNSTORABLE, clean_key
+from kt_plugin.models.fields import clean_key
 
 M = TypeVar("M", bound=Model)
 

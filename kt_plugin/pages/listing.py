@@ -15,7 +15,7 @@ from django.utils.text import slugify
 
 from kt_plugin import limits
 from kt_plugin.models import Course, FormerKey
-from kt_plugin.models.fields import UNSTORABLE, in_seconds
+from kt_plugin.models.fields import in_seconds
 from kt_plugin.models.lookups import named_like
 from kt_plugin.pages.names import are_hidden
 from kt_plugin.pages.wording import NOT_STARTED
@@ -52,7 +52,7 @@ def posted_ids(request: HttpRequest, name: str) -> list[int]:
 
 
 def searched(request: HttpRequest, name: str = "q") -> str:
-    return UNSTORABLE.sub("", request.GET.get(name, "")).strip()[: limits.TITLE_LENGTH]
+    return limits.UNSTORABLE.sub("", request.GET.get(name, "")).strip()[: limits.TITLE_LENGTH]
 
 
 def student_searched(request: HttpRequest) -> str:

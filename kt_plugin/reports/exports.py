@@ -82,16 +82,16 @@ def _logs(
 def attempt_rows(course: Course, at: datetime | None = None) -> Iterator[Row]:
     yield (
         *("student", "student_name", "problem", "skills", "problem_title", "correct", "score", "timestamp"),
-        *("duration", "attempt_number", "hints", "event_id"),
+        *("duration", "attempt_number", "hints", "event_id", "response"),
     )
     problems = _problems(curriculum=course.curriculum_id)
     for students in _groups(course):
-        for student, stored, more in _logs(students, at, "a.event_id"):
+        for student, stored, more in _logs(students, at, "a.event_id, a.response"):
             columns = stored[["id", "problem", "score", "time", "duration", "attempt_number", "hints"]].tolist()
             for pk, problem, score, time, duration, number, hints in columns:
                 if problem not in problems:
                     problems |= _problems(pk=problem)
-                correct, (event_id,) = int(is_right(score)), more[pk]
+                correct = int(is_right(score))
                 yield (
                     *(
                         student.key,
@@ -102,7 +102,7 @@ def attempt_rows(course: Course, at: datetime | None = None) -> Iterator[Row]:
                         _time(time),
                     ),
                     *(duration if duration == duration else None, number or None, hints if hints >= 0 else None),
-                    event_id,
+                    *more[pk],
                 )
 
 

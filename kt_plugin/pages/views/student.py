@@ -179,18 +179,19 @@ def answers(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
             "trails": {name: _trail(course, history, flagged, size) for name, size in LARGE.items()},
         }
     if listing.wants_csv(request):
-        return listing.download(course, f"student-{pk}-answers", _answer_rows(attempts))
+        return listing.download(course, f"student-{pk}-answers", _answer_rows(attempts, names.are_hidden(request)))
     page = listing.paged(request, attempts)
     context |= {"student": record, "page": page, **_answer_table(page, steps)}
     return render(request, "kt_plugin/answers.html", context)
 
 
-def _answer_rows(attempts: QuerySet[Attempt]) -> Iterator[tuple[Any, ...]]:
-    yield "timestamp", "problem", "score", "retry", "duration", "flag", "verdict"
+def _answer_rows(attempts: QuerySet[Attempt], hidden: bool) -> Iterator[tuple[Any, ...]]:
+    yield "timestamp", "problem", "score", "retry", "duration", "flag", "verdict", "response"
     for each in attempts.iterator():
         flag, verdict = getattr(each, "flag", None), getattr(each, "verdict", None)
         review = (flag and flag.kind, verdict and verdict.decision)
-        yield each.timestamp, str(each.problem), each.mark, int(each.retry), each.duration, *review
+        response = None if hidden else each.response
+        yield each.timestamp, str(each.problem), each.mark, int(each.retry), each.duration, *review, response
 
 
 def _worth_listing(standing: Standing) -> tuple[bool, bool, float, int]:

@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from kt_plugin.formats.keys import compose
 from kt_plugin.models import (
     Alias,
+    Analysis,
     Attempt,
     Change,
     Course,
@@ -87,6 +88,8 @@ def _erase(student: Student) -> None:
     # The plain delete: there will be no student to replay.
     QuerySet.delete(Attempt.objects.filter(student=student))
     student.delete()
+    # After the commit, so that the caller never waits for a page that is storing one.
+    sql.after_commit(Analysis.objects.filter(curriculum__in={course.curriculum_id for course in courses}).delete)
     _forget_names(courses, names, brought_by)
 
 

@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 from kt_plugin import limits, signals
 from kt_plugin.errors import Conflict
 from kt_plugin.models import Attempt, Course, Import, Problem, Student, locks, sql
-from kt_plugin.models.fields import UNSTORABLE
 from kt_plugin.services import edits
 from kt_plugin.services.courses import lock_courses
 from kt_plugin.services.history import Aspect, note
@@ -41,7 +40,7 @@ def take_turn(course: Course, *, beside_live_answers: bool = False) -> None:
 def file_name(source: Any) -> str:
     name = source if isinstance(source, str | PathLike) else getattr(source, "name", None)
     text = PurePath(name).name if isinstance(name, str | PathLike) else ""
-    return UNSTORABLE.sub("?", text)[: limits.TITLE_LENGTH]
+    return limits.UNSTORABLE.sub("?", text)[: limits.TITLE_LENGTH]
 
 
 def begin(

@@ -16,8 +16,8 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import InvalidInput, KTError, NotFound
+from kt_plugin.limits import UNSTORABLE
 from kt_plugin.models import Course, ImportKind, StagedUpload, UploadPart, UploadStatus, sql
-from kt_plugin.models.fields import UNSTORABLE
 from kt_plugin.services import workers
 from kt_plugin.sources.files import history, placing
 from kt_plugin.sources.files.choices import Choices
