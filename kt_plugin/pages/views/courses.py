@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from kt_plugin import access, limits
 from kt_plugin.errors import InvalidInput
-from kt_plugin.models import Course, sql
+from kt_plugin.models import Course, Skill, sql
 from kt_plugin.models.fields import clean_text
 from kt_plugin.models.host import ManagedByHost, listed_instructors, managed_fields, refuse_managed
 from kt_plugin.models.status import criterion_of
@@ -25,14 +25,17 @@ from kt_plugin.pages.serving import (
     course_page,
     form_of,
     page,
+    page_url,
     posted_title,
     redirect_to,
     render,
     require_confirmation,
 )
+from kt_plugin.reports import gradebook
+from kt_plugin.reports.classroom import Classroom
 from kt_plugin.reports.course_list import facts_of
 from kt_plugin.reports.exports import EXPORTS
-from kt_plugin.services import courses
+from kt_plugin.services import courses, subscriptions
 from kt_plugin.services.edits import edit
 from kt_plugin.services.people.finding import display_name
 
@@ -123,6 +126,10 @@ def settings(request: HttpRequest, course: Course) -> HttpResponse:
         "criterion": criterion_of(course),
         "mastered_percents": limits.MASTERED_PERCENTS,
         "close_percents": limits.CLOSE_PERCENTS,
+        "email_is_on": subscriptions.is_on(request.user, course),
+        "email_address": subscriptions.address_of(request.user),
+        "email_obstacle": subscriptions.obstacle(request.user, course),
+        "has_units": Skill.objects.filter(curriculum=course.curriculum_id).exclude(unit=None).exists(),
     }
     return render(request, "kt_plugin/settings.html", context)
 
@@ -159,6 +166,18 @@ def set_criterion(request: HttpRequest, course: Course) -> HttpResponse:
 def archive(request: HttpRequest, course: Course) -> HttpResponse:
     edit(course, {"archived": request.POST.get("archived") == "1"})
     return _done(request, course, _("The course is archived.") if course.archived else _("The course is back in use."))
+
+
+@course_page
+@can_hide_names
+@form_of("settings")
+def set_weekly_email(request: HttpRequest, course: Course) -> HttpResponse:
+    if request.POST.get("on") != "1":
+        subscriptions.turn_off(request.user, course)
+        return _done(request, course, _("You will get no weekly email about this course."))
+    overview = request.build_absolute_uri(page_url(request, "overview", course.pk))
+    subscriptions.turn_on(request.user, course, overview.removesuffix(f"{course.pk}/"))
+    return _done(request, course, _("This course will be in your weekly email."))
 
 
 @course_page
@@ -240,3 +259,14 @@ def export(request: HttpRequest, course: Course, kind: str) -> HttpResponseBase:
     if kind not in EXPORTS:
         raise Http404
     return listing.download(course, kind, EXPORTS[kind](course))
+
+
+@course_page
+def download_gradebook(request: HttpRequest, course: Course) -> HttpResponseBase:
+    by, layout = listing.chosen(request, "by", gradebook.COLUMNS), listing.chosen(request, "layout", gradebook.LAYOUTS)
+    try:
+        rows = gradebook.gradebook_rows(Classroom(course), course.curriculum_id, by, layout)
+    except InvalidInput as refusal:
+        messages.error(request, str(refusal))
+        return redirect_to(request, "settings", course.pk)
+    return listing.download(course, f"gradebook-by-{by}", rows)
