@@ -26,11 +26,12 @@ from kt_plugin.models.lookups import (
     find_student,
     is_user,
 )
-from kt_plugin.reports import predictions, recommendations
+from kt_plugin.reports import predictions, recommendations, suggestions
 from kt_plugin.reports.classroom import cutoff_for
 from kt_plugin.reports.mastery import Mastery, mastery_of
 from kt_plugin.reports.predictions import Prediction, PredictionTable
 from kt_plugin.reports.recommendations import Recommendation
+from kt_plugin.reports.suggestions import Suggestion
 from kt_plugin.services import claims, content, courses, edits
 from kt_plugin.services.attempts import recording
 from kt_plugin.services.people import erasure, finding, moving, students
@@ -48,6 +49,7 @@ __all__ = [
     "Prediction",
     "PredictionTable",
     "Recommendation",
+    "Suggestion",
     "add_instructor",
     "archive_course",
     "create_course",
@@ -69,6 +71,7 @@ __all__ = [
     "remove_instructor",
     "set_active",
     "set_criterion",
+    "suggest_skills",
     "tag_problem",
     "undo_import",
 ]
@@ -251,6 +254,13 @@ def tag_problem(*, course: Any, problem: Any, skills: Iterable[str] | str) -> No
         content.set_tags(found.curriculum_id, {find_problem(found, problem).pk: tags}, by_host=True)
 
     locks.now_or_after_commit(tag)
+
+
+def suggest_skills(course: Any, problem: Any, *, count: int = suggestions.SUGGESTED) -> list[Suggestion]:
+    """The skills that the problem's text points to, best first. Its own tags play no part, and nothing is stored."""
+    count = clean_count(count, "count", 1, suggestions.MOST_SUGGESTED)
+    found = find_problem(find_course(course), problem)
+    return suggestions.suggest_skills([found], count).get(found.pk, [])
 
 
 def link_student(*, course: Any, student: Any, user: Any) -> Student:

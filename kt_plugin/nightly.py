@@ -1,9 +1,11 @@
 """The job that runs every night."""
 
 import logging
+import time
 
+from kt_plugin import mailing
 from kt_plugin.models import Curriculum
-from kt_plugin.services import workers
+from kt_plugin.services import subscriptions, workers
 from kt_plugin.services.attempts import recording
 from kt_plugin.services.people import erased
 from kt_plugin.services.training import trainer
@@ -27,7 +29,8 @@ def prepare(*, spread: bool = False) -> None:
 
 
 def nightly() -> None:
-    """Start one run for each curriculum that has new data or unfinished work."""
+    """Start one run for each curriculum that has new data or unfinished work, and then the weekly email."""
+    began = time.time()
     prepare(spread=True)
     for curriculum in Curriculum.objects.order_by("pk"):
         try:
@@ -35,3 +38,5 @@ def nightly() -> None:
                 workers.submit(trainer.train, curriculum.pk)
         except Exception:
             logger.exception("Could not train curriculum %s.", curriculum.pk)
+    if mailing.due(subscriptions.week_due()).exists() and not workers.send(mailing.send_weekly_emails, began):
+        mailing.send_weekly_emails()

@@ -6,6 +6,7 @@ from typing import Any
 from celery import current_app, shared_task
 from celery.schedules import crontab
 
+from kt_plugin import mailing
 from kt_plugin import nightly as nightly_job
 from kt_plugin.conf import options
 from kt_plugin.reports import analyses
@@ -56,6 +57,17 @@ def run_upload(upload_id: int, job: int, language: str | None) -> None:
 @shared_task(name="kt_plugin.reconcile", ignore_result=True)
 def reconcile(mapping: str | None = None, bookmark: dict[str, Any] | None = None) -> None:
     backfill.reconcile(mapping, bookmark)
+
+
+@shared_task(
+    name="kt_plugin.send_weekly_emails",
+    ignore_result=True,
+    autoretry_for=(mailing.StillTraining,),
+    max_retries=mailing.LONGEST_WAIT // mailing.BETWEEN_LOOKS + 1,
+    default_retry_delay=mailing.BETWEEN_LOOKS,
+)
+def send_weekly_emails(night_began: float | None = None) -> None:
+    mailing.send_weekly_emails(night_began)
 
 
 if nightly_at := options().NIGHTLY_AT:

@@ -4,6 +4,7 @@ from kt_plugin.models.analyses import Analysis
 from kt_plugin.models.attempts import Alias, Attempt, Pending, WaitingAnswer
 from kt_plugin.models.carelessness import Decision, ErrorScore, Flag, FlagKind, Verdict
 from kt_plugin.models.content import Curriculum, Problem, Skill, Unit
+from kt_plugin.models.emails import WeeklyEmail
 from kt_plugin.models.host import HostFact, Listing
 from kt_plugin.models.imports import (
     Change,
@@ -56,5 +57,6 @@ __all__ = [
     "UploadStatus",
     "Verdict",
     "WaitingAnswer",
+    "WeeklyEmail",
     "Withdrawal",
 ]

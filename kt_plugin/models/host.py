@@ -74,6 +74,12 @@ def managed(fact: str, records: Iterable[int]) -> set[int]:
     return {pk for batch in sql.batches(records) for pk in facts.filter(record__in=batch)}
 
 
+def without_managed(fact: str, records: models.QuerySet[Any]) -> models.QuerySet[Any]:
+    if not getattr(options(), FACTS[fact]):
+        return records
+    return records.filter(~models.Exists(HostFact.objects.filter(fact=fact, record=models.OuterRef("pk"))))
+
+
 def managed_fields(record: models.Model) -> list[str]:
     prefix = f"{record._meta.model_name}."
     return [fact.removeprefix(prefix) for fact in FACTS if fact.startswith(prefix) and managed(fact, [record.pk])]

@@ -12,7 +12,7 @@ from kt_plugin.reports.periods import day_of
 
 DATED_PAGES = {
     *("overview", "grid", "skills", "skill", "students", "student", "answers", "summary"),
-    *("changes", "sections", "problem", "quizzes", "quiz", "export"),
+    *("changes", "sections", "problem", "quizzes", "quiz", "export", "gradebook"),
 }
 
 

@@ -18,6 +18,7 @@ from kt_plugin.pages.views import (
     skills,
     student,
     students,
+    suggestions,
 )
 
 COURSE_PAGES: list[URLPattern | URLResolver] = [
@@ -49,6 +50,8 @@ COURSE_PAGES: list[URLPattern | URLResolver] = [
     path("problems/<int:pk>/aside/", questions.set_aside, name="set_aside"),
     path("quizzes/", questions.quiz_list, name="quizzes"),
     path("quizzes/<int:pk>/", questions.quiz, name="quiz"),
+    path("problems/suggestions/", suggestions.suggestions, name="suggestions"),
+    path("problems/suggestions/accept/", suggestions.accept, name="accept_suggestion"),
     path("health/", health.health, name="health"),
     path("health/parameters/", parameters.parameters, name="parameters"),
     path("health/retrain/", health.retrain, name="retrain"),
@@ -62,6 +65,8 @@ COURSE_PAGES: list[URLPattern | URLResolver] = [
     path("settings/content/", courses.move, name="move_course"),
     path("settings/instructors/add/", courses.add_instructor, name="add_instructor"),
     path("settings/instructors/remove/", courses.remove_instructor, name="remove_instructor"),
+    path("settings/email/", courses.set_weekly_email, name="set_weekly_email"),
+    path("settings/gradebook.csv", courses.download_gradebook, name="gradebook"),
     path("settings/export/<slug:kind>.csv", courses.export, name="export"),
     *upload_pages,
 ]

@@ -21,6 +21,7 @@ from kt_plugin.models.log import catalog_for, read_answers, read_stored
 from kt_plugin.models.versions import load_model_or_defaults
 from kt_plugin.reports.changes import Changes
 from kt_plugin.reports.classroom import Classroom
+from kt_plugin.reports.gradebook import gradebook_rows
 from kt_plugin.reports.mastery import mastery_of
 from kt_plugin.reports.predictions import predict_practised
 from kt_plugin.reports.problems import Results, by_key, problems_of, results_on
@@ -200,6 +201,7 @@ EXPORTS: dict[str, Callable[..., Iterator[Row]]] = {
     "skills": skill_rows,
     "problems": problem_rows,
     "changes": change_rows,
+    "gradebook": gradebook_rows,
     "predictions": prediction_rows,
     "carelessness": carelessness_rows,
 }

@@ -1,6 +1,7 @@
 """A class's proficiencies as numbers from 0 to 100, laid out for a gradebook's import."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from enum import Enum
 from typing import Any
 
@@ -9,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.engine.status import Level
 from kt_plugin.errors import InvalidInput
-from kt_plugin.models import Unit
+from kt_plugin.models import Course, Unit
 from kt_plugin.models.labels import told_apart
 from kt_plugin.models.skill_map import read_skill_map
 from kt_plugin.reports.classroom import Classroom, Learner, natural_order
@@ -80,9 +81,10 @@ def _plain(headings: list[str], students: Iterator[tuple[Learner, list[Any]]]) -
 
 
 def gradebook_rows(
-    room: Classroom, curriculum: int, by: str = COLUMNS[0], layout: str = LAYOUTS[0]
+    course: Course, at: datetime | None = None, by: str = COLUMNS[0], layout: str = LAYOUTS[0]
 ) -> Iterator[Sequence[Any]]:
-    """A row for each of the room's students. Any refusal comes with the call, before a file is begun."""
-    named, column_of = _columns(room, curriculum, by)
+    """A row for each active student. Any refusal comes with the call, before a file is begun."""
+    room = Classroom(course, at=at)
+    named, column_of = _columns(room, course.curriculum_id, by)
     students = _grades(room, column_of, len(named), Moodle.NO_GRADE if layout == "moodle" else None)
     return (_for_canvas if layout == "canvas" else _plain)(told_apart(named), students)

@@ -61,6 +61,7 @@ urlpatterns = [
     route("skills/<id>/", "skill", CONTENT, get="read_skill", patch="edit_skill"),
     route("problems/", "problems", CONTENT, get="list_problems", post="create_problem"),
     route("problems/<id>/", "problem", CONTENT, get="read_problem", patch="edit_problem"),
+    route("suggestions/", "suggestions", "resources.suggestions", get="list_suggestions"),
     route("curricula/", "curricula", COURSES, get="list_curricula"),
     route("curricula/<id>/", "curriculum", COURSES, get="read_curriculum", patch="edit_curriculum"),
     route("models/", "models", TRAINING, get="list_models"),

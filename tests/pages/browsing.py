@@ -55,7 +55,7 @@ def readable_pages(course, mount="/kt/"):
     student = Flag.objects.filter(student__course=course).order_by("pk").first().student
     skill = Skill.objects.filter(curriculum=course.curriculum_id).order_by("pk").first()
     names = ["home", "new_course", "overview", "grid", "skills", "skill", "students", "student", "answers", "summary"]
-    names += ["manage_student", "flags", "problems", "health", "parameters", "settings"]
+    names += ["manage_student", "flags", "problems", "health", "parameters", "settings", "suggestions"]
     views = VIEWS | {"answers": [f"?skill={skill.pk}"]}
     return [
         route.url(course=course.pk, pk=skill.pk if route.name == "skill" else student.pk) + query
@@ -77,6 +77,7 @@ def named_course(key, name, teacher, curriculum=None, **shape):
         for model in (Skill, Problem):
             model.objects.filter(curriculum=course.curriculum_id).update(title=name)
         api.record_attempt(course=key, student=f"{name} key", problem=f"{name} key", skills=[name], correct=True)
+        Problem.objects.create(curriculum=course.curriculum, key="untagged", title=name)
     give_verdict(Flag.objects.filter(student__course=course).order_by("-pk")[:1], "confirmed", note=name, user=teacher)
     return course
 

@@ -57,6 +57,7 @@ def forms(teacher, make_user):
     course, user = named_course("c", "Pat", teacher.user, students=3), teacher.user
     course.instructors.add(make_user("colleague"))
     make_user("newcomer")
+    type(user).objects.filter(pk=user.pk).update(email="teacher@example.org")
     empty = create_course("b", instructor=user)
     for _version in range(2):
         trainer.train(course.curriculum_id, force=True)

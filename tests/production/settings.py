@@ -9,3 +9,5 @@ DATABASES["default"]["NAME"] = os.environ["KT_TEST_DATABASE"]
 # As on a host that has not set it.
 DATABASES["default"].get("OPTIONS", {}).pop("transaction_mode", None)
 INSTALLED_APPS = [*INSTALLED_APPS, "tests.production.pauses"]
+EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"
+EMAIL_FILE_PATH = os.path.join(os.environ["KT_TEST_FOLDER"], "mail")

@@ -54,7 +54,7 @@ def test_a_date_means_the_end_of_that_day_in_the_sites_zone(settings):
 @pytest.mark.parametrize("given", ["", "Friday", "2026-02-30", "02/03/2026", "0001-01-01", 5])
 def test_what_is_no_date_is_refused(given):
     answer("1")
-    with pytest.raises(api.InvalidInput, match="^at "):
+    with pytest.raises(api.InvalidInput, match=r"^at "):
         api.mastery(course="c", student="s", at=given)
 
 

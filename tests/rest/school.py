@@ -4,7 +4,7 @@ from django.urls import get_resolver
 
 from kt_plugin import api
 from kt_plugin.engine.model import Model
-from kt_plugin.models import Course, ModelVersion, TrainingRun
+from kt_plugin.models import Course, ModelVersion, Problem, TrainingRun
 from kt_plugin.services.verdicts import give_verdict
 from tests.classes import answer
 from tests.rest.conftest import ROOT
@@ -40,6 +40,7 @@ class School:
             api.create_course(course=key, curriculum=self.keys["curriculum"]).instructors.add(owner)
         slip = answer("1" * 12 + "0", course, student, skills, student_name="private-name")[-1]
         answer("00", course, self.keys["into"], skills)
+        Problem.objects.filter(key=self.keys["problem"]).update(title="content-skill practice")
         give_verdict([slip.flag], "confirmed", note="private-note", user=owner)
         self.course = Course.objects.get(key=course)
         trained = {"curriculum": self.course.curriculum, "scores": TRAINED_ON, **TRAINED_ON}

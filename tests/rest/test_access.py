@@ -104,7 +104,7 @@ def test_an_instructor_who_shares_the_curriculum_reads_its_content_and_changes_n
     api.create_course(course="own", curriculum=school.keys["curriculum"])
     colleague = instructor("colleague", "own", "add_course")
     shared = {f"{name}/{id}" for name in ("skills", "problems", "curricula", "models", "runs") for id in ("", "<id>/")}
-    assert walk(colleague, school, PRIVATE, "own") == {"", "schema/", "courses/", *shared}
+    assert walk(colleague, school, PRIVATE, "own") == {"", "schema/", "courses/", "suggestions/", *shared}
 
 
 def test_a_foreign_course_looks_the_same_as_a_missing_one(school, teacher):

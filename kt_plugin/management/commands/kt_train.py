@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from kt_plugin import nightly
+from kt_plugin import mailing, nightly
 from kt_plugin.management.base import KTCommand
 from kt_plugin.models import Curriculum, TrainingRun
 from kt_plugin.models.lookups import find_curriculum
@@ -28,6 +28,8 @@ class Command(KTCommand):
         if not due:
             self.stdout.write("There are no new answers to train on.")
         failed = [each.key for each in due if not self.train(each, force)]
+        if curriculum is None and (sent := mailing.send_weekly_emails()):
+            self.stdout.write(f"Weekly emails sent: {sent:,}.")
         if failed:
             raise CommandError(f"Not trained: {', '.join(failed)}.")
 

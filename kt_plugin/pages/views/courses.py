@@ -18,7 +18,7 @@ from kt_plugin.models import Course, Skill, sql
 from kt_plugin.models.fields import clean_text
 from kt_plugin.models.host import ManagedByHost, listed_instructors, managed_fields, refuse_managed
 from kt_plugin.models.status import criterion_of
-from kt_plugin.pages import listing, names
+from kt_plugin.pages import dates, listing, names
 from kt_plugin.pages.forms import ContentForm, NewCourseForm
 from kt_plugin.pages.serving import (
     can_hide_names,
@@ -32,7 +32,6 @@ from kt_plugin.pages.serving import (
     require_confirmation,
 )
 from kt_plugin.reports import gradebook
-from kt_plugin.reports.classroom import Classroom
 from kt_plugin.reports.course_list import facts_of
 from kt_plugin.reports.exports import EXPORTS
 from kt_plugin.services import courses, subscriptions
@@ -258,15 +257,16 @@ def show_names(request: HttpRequest) -> HttpResponse:
 def export(request: HttpRequest, course: Course, kind: str) -> HttpResponseBase:
     if kind not in EXPORTS:
         raise Http404
-    return listing.download(course, kind, EXPORTS[kind](course))
+    at = dates.cutoff(request)
+    return listing.download(course, kind, EXPORTS[kind](course, at), at=at)
 
 
 @course_page
 def download_gradebook(request: HttpRequest, course: Course) -> HttpResponseBase:
     by, layout = listing.chosen(request, "by", gradebook.COLUMNS), listing.chosen(request, "layout", gradebook.LAYOUTS)
     try:
-        rows = gradebook.gradebook_rows(Classroom(course), course.curriculum_id, by, layout)
+        rows = gradebook.gradebook_rows(course, dates.cutoff(request), by, layout)
     except InvalidInput as refusal:
         messages.error(request, str(refusal))
         return redirect_to(request, "settings", course.pk)
-    return listing.download(course, f"gradebook-by-{by}", rows)
+    return listing.download(course, f"gradebook-by-{by}", rows, at=dates.cutoff(request))
