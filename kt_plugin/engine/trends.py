@@ -22,7 +22,7 @@ CHANGE = np.dtype(
 # A trend takes this many marks on each side, and a change of this size.
 FEWEST_MARKS, SMALLEST_CHANGE = 8, 0.1
 # In standard errors. To miss a student who is slipping costs more than to miss one who is improving.
-CLEAR_FALL, CLEAR_RISE = 2.0, 2.6
+CLEAR_FALL, CLEAR_RISE = 2.0, 2.8
 # A question's difficulty is known only from this many students.
 FEWEST_STUDENTS = 4
 # The precision of the normal priors on abilities and difficulties, in log-odds.

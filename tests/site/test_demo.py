@@ -11,6 +11,7 @@ from django.utils import timezone
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Flag, Student
 from tests.classes import answer, run
+from tests.pages.browsing import body, words
 from tutor_site.practice.models import Unit
 
 
@@ -34,7 +35,7 @@ def test_the_demo_is_a_trained_class_up_to_today_and_can_be_run_again(live):
     assert (stuck.status, stuck.skill_title) == ("needs_help", "Adding and subtracting with unlike denominators")
     assert set(Flag.objects.values_list("kind", flat=True)) == {"slip", "rushed"}
     instructor, student = (authenticate(username=name, password=password) for name, password in first.items())
-    assert (instructor.is_superuser, instructor.is_staff, instructor.kt_courses.count()) == (False, True, 2)
+    assert (instructor.is_superuser, instructor.is_staff, instructor.kt_courses.count()) == (False, True, 6)
     assert api.recommend(course=course, student=student)
 
     counts = (Attempt.objects.count(), Student.objects.count())
@@ -46,6 +47,24 @@ def test_the_demo_is_a_trained_class_up_to_today_and_can_be_run_again(live):
     assert not authenticate(username="demo-instructor", password=first["demo-instructor"])
     assert list(Attempt.objects.filter(course__key="mine").values()) == mine
     assert Course.objects.get(key="mine").curriculum.active_version is None
+
+
+def test_the_demo_has_something_for_each_report_to_show(live, client):
+    run("kt_demo")
+    client.force_login(User.objects.get(username="demo-instructor"))
+    course = Course.objects.get(key="demo-maths-a")
+
+    def reads(page):
+        return words(body(client.get(f"/kt/courses/{course.pk}/{page}")))
+
+    overview = reads("")
+    for said in ("student 104 Slipping", "student 118 Slipping", "Improving", "Sharing in a ratio Rose", "at fault"):
+        assert said in overview
+    miskeyed = course.curriculum.problems.get(key="Week 9 | Q. 1")
+    assert re.search(r"check the key.*Common wrong answers \d+ \d+ students", reads(f"problems/{miskeyed.pk}/"))
+    assert api.suggest_skills(course, "Week 10 | Q. 6")[0].skill == "Solving equations"
+    assert "Number Proportion Algebra" in reads("grid/").replace(" ▾", "")
+    assert "simulated section D 26 students" in reads("sections/")
 
 
 def test_the_demo_takes_over_nothing(make_user):

@@ -1,14 +1,16 @@
-"""Fills the site with two simulated classes on one curriculum, and accounts to look at them with."""
+"""Fills the site with simulated classes that practise, sections that sit quizzes, and accounts to look at them with."""
 
 import io
 import json
 import secrets
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
 import pandas as pd
 from django.conf import settings
 from django.contrib.auth.models import Permission, User
+from django.core.files.base import ContentFile
 from django.core.management import call_command
 from django.db import transaction
 from django.db.models import F, Max, QuerySet
@@ -20,7 +22,7 @@ from kt_plugin.limits import BATCH_SIZE
 from kt_plugin.models import Attempt, Course, Curriculum, Problem, Student, sql
 from kt_plugin.models.lookups import find_course
 from kt_plugin.services.training import trainer
-from tutor_site.practice import simulation
+from tutor_site.practice import department, simulation
 from tutor_site.practice.models import Question, Section, Topic, Unit
 
 UNIT = "demo-fractions"
@@ -39,14 +41,19 @@ def fill() -> None:
     """Make the demo or, if it is there, bring its dates up to today."""
     fixture = json.loads((settings.BASE_DIR / "fixtures" / "fractions.json").read_text(encoding="utf-8"))
     if not Unit.objects.filter(key=UNIT).exists():
-        _refuse_to_take_over()
+        _refuse_to_take_over(UNIT, SECTIONS, [INSTRUCTOR, STUDENT])
+        _refuse_to_take_over(department.CURRICULUM, department.SECTIONS)
         _create_school(fixture)
-    if not _simulated().exists():
+    if not _simulated(SECTIONS).exists():
         _simulate(fixture)
-    last = _simulated().aggregate(last=Max("timestamp"))["last"]
+    last = _simulated(SECTIONS).aggregate(last=Max("timestamp"))["last"]
     if days := (timezone.now() - last).days:
-        _simulated().update(timestamp=F("timestamp") + timedelta(days=days))
-    _train()
+        _simulated([*SECTIONS, *department.SECTIONS]).update(timestamp=F("timestamp") + timedelta(days=days))
+    if not _simulated(department.SECTIONS).exists():
+        _refuse_to_take_over(department.CURRICULUM, department.SECTIONS)
+        _simulate_department()
+    for curriculum in (UNIT, department.CURRICULUM):
+        _train(curriculum)
 
 
 def new_passwords() -> dict[str, str]:
@@ -61,12 +68,12 @@ def new_passwords() -> dict[str, str]:
     return passwords
 
 
-def _refuse_to_take_over() -> None:
+def _refuse_to_take_over(curriculum: str, courses: Collection[str], usernames: Collection[str] = ()) -> None:
     taken = [
-        *User.objects.filter(username__in=[INSTRUCTOR, STUDENT]).values_list("username", flat=True),
-        *Curriculum.objects.filter(key=UNIT).values_list("key", flat=True),
-        *Course.objects.filter(key__in=SECTIONS).values_list("key", flat=True),
-        *Section.objects.filter(key__in=SECTIONS).values_list("key", flat=True),
+        *User.objects.filter(username__in=usernames).values_list("username", flat=True),
+        *Curriculum.objects.filter(key=curriculum).values_list("key", flat=True),
+        *Course.objects.filter(key__in=courses).values_list("key", flat=True),
+        *Section.objects.filter(key__in=courses).values_list("key", flat=True),
     ]
     if taken:
         raise Conflict(f"The demo needs names that this site already uses: {', '.join(taken)}. Use another database.")
@@ -101,14 +108,35 @@ def _simulate(fixture: dict[str, Any]) -> None:
     live = log["timestamp"] > now - LIVE_FOR
     problems = {problem.key: problem for problem in Problem.objects.filter(curriculum__key=UNIT)}
     Attempt.objects.bulk_create((Attempt(**each) for each in _answers(log[~live], students, problems)), 1000)
-    _train()
+    _train(UNIT)
     for answers in sql.batches(_answers(log[live], students, problems), BATCH_SIZE):
         api.record_attempts(answers=answers)
+    skill_map = pd.DataFrame(fixture["skills"]).rename(columns={"key": "skill"}).drop(columns="title")
+    api.import_skill_map(course=course, file=_file(skill_map, "Skill map.csv"))
+
+
+@transaction.atomic
+def _simulate_department() -> None:
+    """From files, as a teacher would bring it."""
+    now = timezone.now()
+    for section, (key, title) in enumerate(department.SECTIONS.items()):
+        api.create_course(course=key, title=title, curriculum=department.CURRICULUM)
+        api.add_instructor(course=key, user=User.objects.get(username=INSTRUCTOR))
+        log = department.quiz_log(section, now)
+        numbers = log.pop("number")
+        log["student"], log["student_name"] = numbers.map("sim-{}".format), numbers.map(simulation.student_name)
+        log["event_id"] = log.index.map(f"{EVENT_PREFIX}{{}}".format)
+        api.import_file(course=key, file=_file(log, "Simulated quizzes.csv"))
+    api.import_skill_map(course=key, file=_file(department.skill_map(), "Skill map.csv"))
+
+
+def _file(table: pd.DataFrame, name: str) -> Any:
+    return ContentFile(table.to_csv(index=False).encode(), name)
 
 
 def _create_unit(fixture: dict[str, Any]) -> Unit:
     unit = Unit.objects.create(key=UNIT, title=fixture["title"])
-    topics = {skill["key"]: Topic.objects.create(**skill) for skill in fixture["skills"]}
+    topics = {skill["key"]: Topic.objects.create(key=skill["key"], title=skill["title"]) for skill in fixture["skills"]}
     for problem in fixture["problems"]:
         question = Question.objects.create(
             unit=unit, key=problem["key"], text=problem["question"], solution=problem["answer"]
@@ -131,9 +159,9 @@ def _answers(log: pd.DataFrame, students: dict[int, Student], problems: dict[str
     ]
 
 
-def _simulated() -> QuerySet[Attempt]:
-    return Attempt.objects.filter(course__key__in=SECTIONS, event_id__startswith=EVENT_PREFIX)
+def _simulated(courses: Collection[str]) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(course__key__in=courses, event_id__startswith=EVENT_PREFIX)
 
 
-def _train() -> None:
-    trainer.train(Curriculum.objects.get(key=UNIT).pk, spread=False)
+def _train(curriculum: str) -> None:
+    trainer.train(Curriculum.objects.get(key=curriculum).pk, spread=False)

@@ -8,7 +8,7 @@ class Command(KTCommand):
     help = "Fill the example site with simulated classes, train them, and print new passwords for the demo accounts."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.stdout.write("Simulating two classes and training their models...")
+        self.stdout.write("Simulating classes and training their models...")
         demo.fill()
         for username, password in demo.new_passwords().items():
             self.stdout.write(f"  Username: {username:<16} Password: {password}")
