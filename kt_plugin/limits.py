@@ -7,6 +7,8 @@ from typing import Any
 KEY_LENGTH = 600
 TITLE_LENGTH = 600
 SKILLS_PER_PROBLEM = 50
+# Of a skill map.
+UNITS, PREREQUISITES_PER_SKILL, PREREQUISITES = 500, 50, 20_000
 SKILL_SEPARATOR = "~~"
 # Bounds `attempt_number` and `hints`.
 MAX_COUNT = 30_000

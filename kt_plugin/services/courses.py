@@ -14,7 +14,7 @@ from kt_plugin.errors import Conflict, InvalidInput
 from kt_plugin.models import Attempt, Course, Curriculum, Listing, Student, Withdrawal, locks, sql
 from kt_plugin.models.changes import log_changed
 from kt_plugin.models.fields import clean_key, clean_number, clean_text
-from kt_plugin.services.carrying import carry_over
+from kt_plugin.services.carrying import carry_map, carry_over
 from kt_plugin.services.edits import edit
 from kt_plugin.services.states import store
 
@@ -172,7 +172,9 @@ def move_course(course: Course, curriculum: Curriculum, *, copy_all: bool = Fals
         store.lock(students)
         # Content that was the course's alone comes along whole, with problems that nobody has answered yet.
         shared = Course.objects.filter(curriculum=course.curriculum_id).exclude(pk=course.pk).exists()
-        carry_over(course.attempts.all(), curriculum.pk, None if shared and not copy_all else course.curriculum_id)
+        whole = copy_all or not shared
+        carry_over(course.attempts.all(), curriculum.pk, course.curriculum_id if whole else None)
+        carry_map(course.curriculum_id, curriculum.pk, whole=whole)
         course.curriculum = curriculum
         course.save(update_fields=["curriculum"])
         log_changed.send(Attempt, students=students)

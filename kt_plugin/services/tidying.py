@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from kt_plugin.errors import Conflict, InvalidInput, NotFound
 from kt_plugin.models import Attempt, Problem, Skill, Withdrawal, locks, sql
 from kt_plugin.models.host import managed, refuse_managed
-from kt_plugin.services import content
+from kt_plugin.services import content, skill_map
 
 
 def _answered(problems: QuerySet[Problem]) -> QuerySet[Problem]:
@@ -46,6 +46,8 @@ def delete_skill(skill: Skill) -> None:
         problems = _locked_problems(skill)
         if is_used(skill):
             raise Conflict(_("This skill has answers. Merge it into another, or take it off its problems first."))
+        with skill_map.editing(skill.curriculum_id) as draft:
+            draft.remove_skill(skill.pk)
         Skill.objects.filter(pk=skill.pk).delete()
         content.problems_changed(problems)
 
@@ -61,6 +63,8 @@ def merge_skills(duplicate: Skill, into: Skill) -> None:
             raise NotFound(_("That skill has just been merged or deleted."))
         lacking = set(problems) - set(into.problems.values_list("pk", flat=True))
         sql.insert(content.Tag, ["problem_id", "skill_id"], [(problem, into.pk) for problem in sorted(lacking)])
+        with skill_map.editing(into.curriculum_id) as draft:
+            draft.merge_skill(duplicate.pk, into.pk)
         Skill.objects.filter(pk=duplicate.pk).delete()
         content.problems_changed(problems)
 

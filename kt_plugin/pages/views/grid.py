@@ -1,7 +1,7 @@
-"""Students by skills."""
+"""Students by units, or by skills."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
@@ -11,75 +11,170 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.engine.marks import whole_percent
 from kt_plugin.models import Course
-from kt_plugin.pages import listing, names, wording
+from kt_plugin.models.skill_map import Outline
+from kt_plugin.pages import listing, names, units, wording
 from kt_plugin.pages.serving import (
     can_hide_names,
     course_page,
     page_url,
     render,
 )
-from kt_plugin.reports.classroom import Classroom
+from kt_plugin.reports.classroom import Classroom, Tally
 from kt_plugin.reports.mastery import skill_labels
 from kt_plugin.reports.standings import Standing
+from kt_plugin.reports.units import unit_tallies, unit_tally
 
 STUDENTS_SHOWN = 40
-SKILLS_SHOWN = 120
-# Up to this many columns have room for level headings and the proficiency in each cell.
-ROOMY = 10
+COLUMNS_SHOWN = 120
 
 
 @course_page
 @can_hide_names
 def grid(request: HttpRequest, course: Course) -> HttpResponseBase:
-    room = names.classroom(request, course)
-    wanted = listing.searched(request, "skills").casefold()
-    skills = [skill for skill in room.begun if wanted in room.skills[skill].title.casefold()]
-    sort = listing.chosen(request, "sort", ["name", "mastered", "help", *map(str, room.begun)])
-    places = listing.matching(request, room, _sorted(room, sort))
+    room, outline = names.classroom(request, course), Outline.read(course.curriculum_id, links=False)
+    groups = {group.code: group for group in units.filled_groups(outline)}
+    chosen, wanted = listing.chosen(request, "unit", ["", "all", *groups]), listing.searched(request, "skills")
+    unit, by_unit = groups.get(chosen), bool(groups) and not (chosen or wanted)
+    view: ByUnit | BySkill
+    if by_unit:
+        view = ByUnit(request, room, list(groups.values()))
+    else:
+        view = BySkill(request, course, room, unit.skills if unit else outline.order(), wanted)
+    sort = listing.chosen(request, "sort", ["name", "mastered", "help", *view.orders])
+    places = listing.matching(request, room, _sorted(room, sort, view, unit))
     if listing.wants_csv(request):
-        header = ("student", "student_name", *map(skill_labels(room.skills).get, skills))
-        return listing.download(course, "grid", [header], _csv_rows(room, places, skills))
-    page, columns = listing.paged(request, places, STUDENTS_SHOWN), listing.paged(request, skills, SKILLS_SHOWN, "part")
-    cells = Cells(list(columns), roomy=len(columns) <= ROOMY)
-    rows = []
-    for place in page:
-        student = room.students[place]
-        answers = page_url(request, "answers", course.pk, student.pk)
-        rows.append((student, room.by_student[place], cells.row(room.standings_of(place), answers)))
+        return listing.download(course, "grid", _csv_rows(room, places, view))
+    page = listing.paged(request, places, STUDENTS_SHOWN)
+    columns = listing.paged(request, view.columns, COLUMNS_SHOWN, "part")
+    shown, roomy = list(columns), len(columns) <= view.ROOMY
     context = {
         "room": room,
         "page": page,
         "columns": columns,
-        "skills": [(skill, room.skills[skill].title, room.by_skill[skill]) for skill in columns],
-        "unbegun": len(room.skills) - len(room.begun),
-        "rows": rows,
-        "roomy": cells.roomy,
+        "headings": [view.heading(column) for column in shown],
+        "rows": zip([room.students[place] for place in page], view.rows(page, shown, roomy), strict=True)
+        if page
+        else (),
+        "unbegun": view.unbegun,
+        "roomy": roomy,
         "sort": sort,
+        "has_units": bool(groups),
+        "by_unit": by_unit,
+        "by_skill": not by_unit,
+        "unit": unit,
     }
     return render(request, "kt_plugin/grid.html", context)
 
 
-def _sorted(room: Classroom, sort: str) -> list[int]:
+def _sorted(room: Classroom, sort: str, view: "ByUnit | BySkill", unit: units.Group | None) -> list[int]:
     places = room.by_name
     if sort == "name":
         return places
+    if sort in view.orders:
+        ranks = view.ranks(sort)
+        return sorted(places, key=lambda place: ranks.get(place, (len(wording.URGENT_FIRST), 0)))
+    tallies = unit_tallies(room, unit.skills) if unit else room.by_student
     if sort == "mastered":
-        return sorted(places, key=lambda place: (-room.by_student[place].mastered, -room.by_student[place].close))
-    if sort == "help":
-        return sorted(places, key=lambda place: -room.by_student[place].needs_help)
-    ranks = {
-        place: (wording.URGENT_FIRST.index(standing.status), standing.proficiency)
-        for place, standing in room.on_skill(int(sort)).items()
-    }
-    return sorted(places, key=lambda place: ranks.get(place, (len(wording.URGENT_FIRST), 0)))
+        return sorted(places, key=lambda place: (-tallies[place].mastered, -tallies[place].close))
+    return sorted(places, key=lambda place: -tallies[place].needs_help)
 
 
-def _csv_rows(room: Classroom, places: list[int], skills: list[int]) -> Iterator[list[Any]]:
+def _csv_rows(room: Classroom, places: list[int], view: "ByUnit | BySkill") -> Iterator[list[Any]]:
     labels = {status: str(label) for status, label in wording.LABELS.items()}
+    yield ["student", "student_name", *view.titles]
     for place in places:
-        statuses = {standing.skill: standing.status.value for standing in room.standings_of(place)}
-        cells = (labels[statuses.get(skill, wording.NOT_STARTED)] for skill in skills)
+        cells = map(labels.get, view.statuses(_standings(room, place)))
         yield [room.students[place].key, room.students[place].name, *cells]
+
+
+def _standings(room: Classroom, place: int) -> dict[int, Standing]:
+    return {standing.skill: standing for standing in room.standings_of(place)}
+
+
+class BySkill:
+    """A column for each of the skills that anyone has begun and the search finds."""
+
+    # Up to this many columns have room for level headings and the proficiency in each cell.
+    ROOMY = 10
+
+    def __init__(self, request: HttpRequest, course: Course, room: Classroom, skills: list[int], wanted: str) -> None:
+        self.request, self.course, self.room = request, course, room
+        begun, labels = set(room.begun), skill_labels(room.skills)
+        self.columns: list[Any] = [
+            pk for pk in skills if pk in begun and wanted.casefold() in room.skills[pk].title.casefold()
+        ]
+        self.titles = [labels[pk] for pk in self.columns]
+        self.orders, self.unbegun = set(map(str, begun)), len(set(skills) - begun)
+
+    def heading(self, skill: int) -> tuple[str, str, str]:
+        return str(skill), self.room.skills[skill].title, page_url(self.request, "skill", self.course.pk, skill)
+
+    def ranks(self, order: str) -> dict[int, tuple[float, ...]]:
+        standings = self.room.on_skill(int(order)).items()
+        return {place: (wording.URGENT_FIRST.index(each.status), each.proficiency) for place, each in standings}
+
+    def statuses(self, standings: dict[int, Standing]) -> Iterator[str]:
+        return (standings[pk].status.value if pk in standings else wording.NOT_STARTED for pk in self.columns)
+
+    def rows(self, places: Iterable[int], skills: list[int], roomy: bool) -> Iterator[SafeString]:
+        cells = Cells(skills, roomy)
+        for place in places:
+            answers = page_url(self.request, "answers", self.course.pk, self.room.students[place].pk)
+            yield cells.row(self.room.standings_of(place), answers)
+
+
+class ByUnit:
+    """A column for each unit, which leads to its skills."""
+
+    ROOMY = 14
+
+    def __init__(self, request: HttpRequest, room: Classroom, groups: list[units.Group]) -> None:
+        self.request, self.room, self.unbegun = request, room, 0
+        self.columns: list[Any] = groups
+        self.titles = [group.title for group in groups]
+        self.orders = {f"unit-{group.code}": group for group in groups}
+
+    def _url(self, group: units.Group) -> str:
+        query = self.request.GET.copy()
+        query["unit"] = group.code
+        query.pop("part", None)
+        # Any other order changes with the columns, and so would the students on this page.
+        if query.get("sort", "name") != "name":
+            query.pop("page", None)
+        return f"?{query.urlencode()}"
+
+    def heading(self, group: units.Group) -> tuple[str, str, str]:
+        return f"unit-{group.code}", group.title, self._url(group)
+
+    def ranks(self, order: str) -> dict[int, tuple[float, ...]]:
+        return {
+            place: (wording.URGENT_FIRST.index(units.status_of(tally)), -tally.needs_help, tally.mastered)
+            for place, tally in enumerate(unit_tallies(self.room, self.orders[order].skills))
+        }
+
+    def statuses(self, standings: dict[int, Standing]) -> Iterator[str]:
+        return (units.status_of(unit_tally(group.skills, standings)) for group in self.columns)
+
+    def rows(self, places: Iterable[int], groups: list[units.Group], roomy: bool) -> Iterator[SafeString]:
+        urls, cell = [escape(self._url(group)) for group in groups], cache(partial(self._cell, roomy))
+        for place in places:
+            standings = _standings(self.room, place)
+            cells = (cell(unit_tally(group.skills, standings)) for group in groups)
+            yield mark_safe("".join(url.join(parts) for url, parts in zip(urls, cells, strict=True)))
+
+    @staticmethod
+    def _cell(roomy: bool, tally: Tally) -> tuple[str, str]:
+        """The markup before its link's address, and after."""
+        status = units.status_of(tally)
+        words, shown = escape(f"{wording.LABELS[status]}: {units.counts(tally)}"), wording.SYMBOLS[status]
+        if tally.started:
+            shown += f" {tally.mastered}/{sum(tally)}"
+        if tally.started and roomy:
+            shown += f" <small>{escape(units.needing_help(tally.needs_help)) if tally.needs_help else ''}</small>"
+        return (
+            f'<td class="kt-{status}" title="{words}"><a href="',
+            f'" tabindex="-1" aria-label="{words}">{shown}</a></td>',
+        )
 
 
 class Cells:

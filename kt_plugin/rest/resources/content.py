@@ -5,62 +5,111 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from rest_framework.request import Request
-from rest_framework.serializers import CharField, ChoiceField, IntegerField, ListField
+from rest_framework.serializers import BooleanField, CharField, ChoiceField, IntegerField, ListField
 
-from kt_plugin import access, models
-from kt_plugin.errors import Conflict
+from kt_plugin import access, limits, models
+from kt_plugin.errors import Conflict, InvalidInput
 from kt_plugin.models import locks, sql
 from kt_plugin.models.content import Actions, Gaming, InputType
-from kt_plugin.models.fields import clean_skill_keys
+from kt_plugin.models.fields import clean_key, clean_skill_keys
+from kt_plugin.models.skill_map import PREREQUISITES
 from kt_plugin.rest import scope
-from kt_plugin.rest.inputs import Choice, Input, Key, SkillKeys, Switch, Text
+from kt_plugin.rest.inputs import Choice, Input, Key, Number, SkillKeys, Switch, Text, Value
 from kt_plugin.rest.operations import operation
 from kt_plugin.rest.paging import Ordered, page_of, rows_page
 from kt_plugin.rest.shapes import Shape, code_field
-from kt_plugin.services import content
+from kt_plugin.services import content, skill_map
 from kt_plugin.services.edits import edit
 
 Row = dict[str, Any]
 
 
-class SkillFilters(Ordered):
+class UnitKey(Value):
+    json_schema = {**Key.json_schema, "type": ["string", "integer", "null"]}
+
+    def clean(self, value: Any, name: str) -> str | None:
+        return None if value is None else clean_key(value, name)
+
+
+class Prerequisites(Value):
+    json_schema = {"type": "array", "items": Key.json_schema, "maxItems": limits.PREREQUISITES_PER_SKILL}
+
+    def clean(self, value: Any, name: str) -> list[str]:
+        if not isinstance(value, list) or len(value) > limits.PREREQUISITES_PER_SKILL:
+            message = _("%(field)s must be a list of at most %(most)d keys.")
+            raise InvalidInput(message % {"field": name, "most": limits.PREREQUISITES_PER_SKILL}, name)
+        return [clean_key(key, name) for key in value]
+
+
+def position_field(among: str) -> Number:
+    text = f"Its place among {among}, from 1. The others move along, and a number past the end means last."
+    return Number(1, 1_000_000, text, whole=True, allow_null=True)
+
+
+class OfCourse(Ordered):
     course = Key("Those of this course's curriculum.")
+
+
+class SkillFilters(OfCourse):
     skill = Key()
+    unit = Key()
 
 
-class ProblemFilters(SkillFilters):
+class ProblemFilters(OfCourse):
+    skill = Key()
     problem = Key()
     untagged = Switch("Only problems with no skills, or only those with some.")
 
 
-class SkillEdit(Input):
+class Titled(Input):
     title = Text()
 
 
-class NewSkill(SkillEdit):
+class New(Titled):
     course = Key("It joins this course's curriculum.", required=True)
     key = Key(required=True)
 
 
-class ProblemEdit(SkillEdit):
+class SkillEdit(Titled):
+    unit = UnitKey("The key of a unit, at whose end it goes, or null for none.")
+    position = position_field("its unit's skills")
+    prerequisites = Prerequisites("Exactly these, by key. They must exist, and make no circle.")
+
+
+class NewSkill(New, SkillEdit):
+    pass
+
+
+class ProblemEdit(Titled):
     skills = SkillKeys("Exactly these. New keys create skills.")
+    set_aside = Switch("Its answers are kept, but are not evidence.")
     input_type = Choice([*InputType.values, ""])
     actions = Choice([*Actions.values, ""], "How many actions an answer takes.")
     gaming = Choice([*Gaming.values, ""], "Whether feedback allows repeated guesses.")
 
 
-class NewProblem(NewSkill, ProblemEdit):
+class NewProblem(New, ProblemEdit):
     pass
 
 
-class Skill(Shape):
+class Content(Shape):
     id = IntegerField()
     curriculum = code_field()
     key = CharField()
     title = CharField()
 
 
-class Described(Skill):
+class Placed(Content):
+    unit = CharField(source="unit__key", allow_null=True)
+    position = IntegerField(allow_null=True, help_text="Within its unit. Null if it has no place in the order yet.")
+
+
+class Skill(Placed):
+    prerequisites = ListField(child=CharField())
+
+
+class Described(Content):
+    set_aside = BooleanField()
     input_type = ChoiceField([*InputType.values, ""])
     actions = ChoiceField([*Actions.values, ""])
     gaming = ChoiceField([*Gaming.values, ""])
@@ -70,7 +119,7 @@ class Problem(Described):
     skills = ListField(child=CharField())
 
 
-def _changeable_curriculum(user: Any, course: str) -> int:
+def changeable_curriculum(user: Any, course: str) -> int:
     curriculum = scope.taught_course(user, course).curriculum_id
     scope.require_change(user, curriculum)
     return curriculum
@@ -82,38 +131,66 @@ def _created(ids: list[int], key: str) -> int:
     return ids[0]
 
 
+def _with_prerequisites(rows: list[Row]) -> list[Row]:
+    needs: dict[int, list[str]] = {row["id"]: [] for row in rows}
+    for batch in sql.batches(needs):
+        for skill, key in PREREQUISITES.filter(from_skill__in=batch).values_list("from_skill", "to_skill__key"):
+            needs[skill].append(key)
+    return [row | {"prerequisites": sorted(needs[row["id"]])} for row in rows]
+
+
+def _shown_skill(user: Any, id: object) -> Row:
+    return _with_prerequisites([scope.shown_by_id(scope.with_code(models.Skill, user), id, Placed)])[0]
+
+
+def _change_skill(skill: models.Skill, values: Row) -> None:
+    if values.keys() - {"title"}:
+        with skill_map.editing(skill.curriculum_id) as draft:
+            if "unit" in values:
+                draft.set_unit([skill.pk], None if values["unit"] is None else draft.unit_with_key(values["unit"]))
+            if "position" in values:
+                draft.move_skill(skill.pk, values["position"])
+            if "prerequisites" in values:
+                draft.set_prerequisites(skill.pk, draft.skills_with_keys(values["prerequisites"]))
+    if "title" in values:
+        edit(skill, {"title": values["title"]})
+
+
 @operation(page_of(Skill), query=SkillFilters)
 def list_skills(request: Request, query: Row) -> Row:
-    """The skills of your courses' curricula."""
-    skills = scope.filtered(scope.in_curriculum(models.Skill, request.user, query), query, skill="key")
-    return rows_page(request, skills, query, *Skill.columns())
+    """The skills of your courses' curricula, with their places in the skill map."""
+    skills = scope.filtered(
+        scope.in_curriculum(models.Skill, request.user, query), query, skill="key", unit="unit__key"
+    )
+    found = rows_page(request, skills, query, *Placed.columns())
+    return found | {"results": _with_prerequisites(found["results"])}
 
 
 @operation(Skill, body=NewSkill, statuses=(201,))
 def create_skill(request: Request, body: Row) -> Row:
     """Add a skill."""
-    curriculum, key = _changeable_curriculum(request.user, body.pop("course")), body.pop("key")
+    curriculum, key = changeable_curriculum(request.user, body.pop("course")), body.pop("key")
     with sql.writing():
         locks.lock_curricula([curriculum])
         pk = _created(content.ensure_skills(curriculum, clean_skill_keys([key], "key")).created, key)
-        edit(models.Skill.objects.get(pk=pk), body)
-    return scope.shown_by_id(scope.with_code(models.Skill, request.user), pk, Skill)
+        _change_skill(models.Skill.objects.get(pk=pk), body)
+    return _shown_skill(request.user, pk)
 
 
 @operation(Skill)
 def read_skill(request: Request, id: str) -> Row:
     """One skill."""
-    return scope.shown_by_id(scope.with_code(models.Skill, request.user), id, Skill)
+    return _shown_skill(request.user, id)
 
 
 @operation(Skill, body=SkillEdit)
 def edit_skill(request: Request, id: str, body: Row) -> Row:
-    """Retitle a skill."""
-    skills = scope.with_code(models.Skill, request.user)
-    skill = scope.by_id(skills, id)
+    """Set a skill's title, unit, position or prerequisites."""
+    skill = scope.by_id(scope.with_code(models.Skill, request.user), id)
     scope.require_change(request.user, skill.curriculum_id)
-    edit(skill, body)
-    return scope.shown_by_id(skills, id, Skill)
+    with sql.writing():
+        _change_skill(skill, body)
+    return _shown_skill(request.user, id)
 
 
 def _problems(user: Any, query: Row) -> QuerySet[models.Problem]:
@@ -148,7 +225,7 @@ def list_problems(request: Request, query: Row) -> Row:
 @operation(Problem, body=NewProblem, statuses=(201,))
 def create_problem(request: Request, body: Row) -> Row:
     """Add a problem ahead of its first answer."""
-    curriculum, key = _changeable_curriculum(request.user, body.pop("course")), body.pop("key")
+    curriculum, key = changeable_curriculum(request.user, body.pop("course")), body.pop("key")
     with sql.writing():
         locks.lock_curricula([curriculum])
         pk = _created(content.ensure_problems(curriculum, [(content.ProblemKey(key), ())]).created, key)
@@ -164,7 +241,7 @@ def read_problem(request: Request, id: str) -> Row:
 
 @operation(Problem, body=ProblemEdit)
 def edit_problem(request: Request, id: str, body: Row) -> Row:
-    """Set a problem's skills, title or descriptors. New skills or descriptors replay everyone who answered it."""
+    """Set a problem's skills, title or descriptors, or set it aside. All but a title replay those who answered it."""
     problem = scope.by_id(_problems(request.user, {}), id)
     if not access.changeable_problems(request.user, problem.curriculum_id).filter(pk=problem.pk).exists():
         scope.require_change(request.user, problem.curriculum_id)
