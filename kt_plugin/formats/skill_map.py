@@ -14,7 +14,7 @@ from kt_plugin.formats.files import Source
 from kt_plugin.formats.headers import Header, first, listed, plain
 from kt_plugin.formats.options import DEFAULTS, ReadOptions
 from kt_plugin.formats.qmatrix_rows import unguarded
-from kt_plugin.formats.report import Report, RowError
+from kt_plugin.formats.report import BadRows, Report, RowError
 from kt_plugin.formats.rows import BadCell, Rows
 from kt_plugin.formats.tables import open_table, whole
 
@@ -68,7 +68,6 @@ class MapTable:
 def read_map_table(
     source: Source, options: ReadOptions = DEFAULTS, mapping: Mapping[str, str] | None = None
 ) -> MapTable:
-    """Rows that cannot be read are in the report, for the caller to add to and refuse."""
     report, mapping = Report(), mapping or {}
     if unknown := mapping.keys() - set(ROLES):
         raise InvalidInput(f"{listed(sorted(unknown))} cannot be mapped. These can: {', '.join(ROLES)}.", "mapping")
@@ -93,7 +92,10 @@ def read_map_table(
         report.note(f"Columns that were not read: {listed(unread)}.")
     columns = {role: header.names[each] for role, each in at.items()}
     columns |= {"prerequisites": header.names[listing[0]]} if listing else {}
-    return MapTable(_read_rows(rows, at, listing), columns, report)
+    found = _read_rows(rows, at, listing)
+    if report.bad:
+        raise BadRows(report, can_skip=False)
+    return MapTable(found, columns, report)
 
 
 def _located(header: Header, mapping: Mapping[str, str]) -> dict[str, int]:
@@ -126,6 +128,11 @@ def _read_rows(rows: Rows, at: dict[str, int], listing: list[int]) -> list[MapRo
 
 def _order(text: str) -> float:
     """Not 1.2, after which 1.10 could come or not."""
-    if text and not (found := re.fullmatch(r"(\d{1,9})([.,]0{0,2})?", text)):
+    if text in ("", "-"):
+        return math.nan
+    if (
+        not re.fullmatch(r"\d{1,9}([.,]0{0,2})?|\d([.,]\d+)?[eE]\+0?\d", text)
+        or (number := float(text.replace(",", "."))) % 1
+    ):
         raise BadCell("is not a whole number")
-    return float(found[1]) if text and found else math.nan
+    return number

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from kt_plugin.models.skill_map import Outline, labels
+from kt_plugin.models.status import Status
 from kt_plugin.pages.wording import NOT_STARTED
 from kt_plugin.reports.classroom import Tally
 from kt_plugin.reports.units import unit_status
@@ -41,17 +42,26 @@ def status_of(tally: Tally) -> str:
     return status.value if status else NOT_STARTED
 
 
-def needing_help(count: int) -> str:
+def _needing_help(count: int) -> str:
     return ngettext("%d needs help", "%d need help", count) % count
 
 
-def counts(tally: Tally) -> str:
+def remark(tally: Tally) -> str:
+    """The count that explains a status, beside that of the skills mastered."""
+    if tally.needs_help:
+        return _needing_help(tally.needs_help)
+    if unit_status(tally) == Status.TOO_EARLY:
+        return _("%d begun") % tally.started
+    return _("%d close") % tally.close if tally.close else ""
+
+
+def counts(tally: Tally, *, briefly: bool = False) -> str:
     mastered = ngettext("%(mastered)d of %(all)d skill mastered", "%(mastered)d of %(all)d skills mastered", sum(tally))
     parts = (
         mastered % {"mastered": tally.mastered, "all": sum(tally)},
         tally.close and _("%d close") % tally.close,
-        tally.needs_help and needing_help(tally.needs_help),
+        tally.needs_help and _needing_help(tally.needs_help),
         tally.too_early and _("%d too early to say") % tally.too_early,
         tally.not_started and _("%d not started") % tally.not_started,
     )
-    return ", ".join(part for part in parts if part)
+    return ", ".join(part for part in (parts[:3] if briefly else parts) if part)

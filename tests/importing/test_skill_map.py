@@ -21,9 +21,10 @@ LOADED = "One:a One:b<a Two:c<b Two:d<a<c"
     "text",
     [
         MAP,
+        f"{MAP}Total,,\n",
         'Our map;;\n\nSKILL;Standard;Requires\na;One;none\n;;\nb;one;A\nc;Two;b\nd;Two;"a, c"\n',
         "topic\tskill\tprerequisite\nOne\ta\t\nOne\tb\ta\nTwo\tc\tb\nTwo\td\ta\n\td\tc\n",
-        "skill,unit,order,Prerequisite 1,Prerequisite 2\nd,Two,40,a,c\nb,One,20,a,\nc,Two,30.0,b,\na,One,3,,\n",
+        "skill,unit,order,Prerequisite 1,Prerequisite 2\nd,Two,4.0E+01,a,c\nb,One,20,a,\nc,Two,30.0,b,\na,One,3,,\n",
         "skill,unit,order,prerequisites,\nb,One,3,a,\na,One,2,,\nd,Two,2,a,c\nc,Two,1,b,\n",
     ],
 )

@@ -175,5 +175,5 @@ def test_the_parents_sheet_groups_by_unit(taught):
         ["One", "a", "b"],
         ["Two", "c"],
     ]
-    assert "1 of 2 skills mastered, 1 not started" in page.text
+    assert "1 of 2 skills mastered, 1 needs help" in page.text
     assert "One unit is not started" in taught.reads(f"students/{taught.student('ann').pk}/summary/")

@@ -170,7 +170,7 @@ class ByUnit:
         if tally.started:
             shown += f" {tally.mastered}/{sum(tally)}"
         if tally.started and roomy:
-            shown += f" <small>{escape(units.needing_help(tally.needs_help)) if tally.needs_help else ''}</small>"
+            shown += f" <small>{escape(units.remark(tally))}</small>"
         return (
             f'<td class="kt-{status}" title="{words}"><a href="',
             f'" tabindex="-1" aria-label="{words}">{shown}</a></td>',

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from kt_plugin import access, limits
-from kt_plugin.errors import InvalidInput
+from kt_plugin.errors import Conflict, InvalidInput
 from kt_plugin.models import Course
 from kt_plugin.models.skill_map import Outline, labels
 from kt_plugin.pages import listing, units
@@ -155,13 +155,18 @@ def arrange(request: HttpRequest, course: Course) -> HttpResponse:
 @can_hide_names
 @form_of("skill_map")
 def save_skill(request: HttpRequest, course: Course) -> HttpResponse:
-    with _editing(request, course) as draft:
-        skill = _posted(request, "skill")
-        draft.set_unit([skill], _posted_unit(request))
-        # Left as it was, the number is of the old unit, and a skill that has no place gets none.
-        if request.POST.get("position") != request.POST.get("was"):
-            draft.move_skill(skill, _posted_position(request))
-        draft.set_prerequisites(skill, listing.posted_ids(request, "needs"))
+    try:
+        with _editing(request, course) as draft:
+            skill = _posted(request, "skill")
+            draft.set_unit([skill], _posted_unit(request))
+            # Left as it was, the number is of the old unit, and a skill that has no place gets none.
+            if request.POST.get("position") != request.POST.get("was"):
+                draft.move_skill(skill, _posted_position(request))
+            draft.set_prerequisites(skill, listing.posted_ids(request, "needs"))
+    except Conflict as refusal:
+        # Not back to the form, where the browser would fill in the outdated ticks again.
+        messages.error(request, str(refusal))
+        return _back(request, course, "", "skill", "q")
     messages.success(request, _("%s is saved.") % str(draft.skills[skill]))
     return _back(request, course, f"skill-{skill}", "skill", "q")
 

@@ -20,7 +20,7 @@ Row = tuple[Skill, Standing]
 
 # As many as fit on one sheet, with long titles: skills alone, or units and skills at one line each.
 SUMMARY_SKILLS = 16
-SUMMARY_LINES, SUMMARY_UNITS = 28, 20
+SUMMARY_LINES, SUMMARY_UNITS = 26, 20
 
 
 class Section(NamedTuple):
@@ -63,7 +63,7 @@ def _by_unit(rows: Mapping[int, Row], begun: list[units.Group], whole: bool) -> 
     standings, sections = {pk: standing for pk, (_skill, standing) in rows.items()}, []
     for group in begun:
         tally, listed = unit_tally(group.skills, standings), [rows[pk] for pk in group.skills if pk in shown]
-        sections.append(Section(listed, group.title, units.status_of(tally), units.counts(tally)))
+        sections.append(Section(listed, group.title, units.status_of(tally), units.counts(tally, briefly=True)))
     return sections
 
 

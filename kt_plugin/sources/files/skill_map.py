@@ -10,8 +10,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from kt_plugin.errors import InvalidInput
-from kt_plugin.formats.files import Source
-from kt_plugin.formats.headers import listed, quoted
+from kt_plugin.formats.headers import listed, plain, quoted
 from kt_plugin.formats.options import ReadOptions
 from kt_plugin.formats.report import BadRows
 from kt_plugin.models import Skill, sql
@@ -23,6 +22,7 @@ from kt_plugin.services.edits import write_texts
 from kt_plugin.sources.files.skill_names import Finder
 
 if TYPE_CHECKING:
+    from kt_plugin.formats.files import Source
     from kt_plugin.formats.skill_map import MapRow, MapTable
 
 READING = ("ignore", "header_line", "encoding", "sheet")
@@ -71,7 +71,7 @@ class Entry:
 
 
 def load_skill_map(
-    source: Source,
+    source: "Source",
     course: Any,
     *,
     dry_run: bool = False,
@@ -103,7 +103,7 @@ def _entries(table: "MapTable", outline: Outline, no_new_skills: bool) -> tuple[
     """In the order of their first rows, and the titles of their units by key."""
     skills, units = Finder(outline.skills), Finder(outline.units)
     entries, titles, read = dict[tuple[str, str], Entry](), dict[str, str](), []
-    for row in table.rows:
+    for row in _without_closing_line(table, skills):
         try:
             skill, unit = _skill_key(row, skills, no_new_skills), row.unit and (units.find(row.unit) or row.unit)
         except InvalidInput as fault:
@@ -130,6 +130,17 @@ def _entries(table: "MapTable", outline: Outline, no_new_skills: bool) -> tuple[
     if not entries:
         raise InvalidInput(_("The file has no rows under its header."))
     return list(entries.values()), titles
+
+
+def _without_closing_line(table: "MapTable", skills: Finder) -> list["MapRow"]:
+    """A sheet may end with a total, though a stored skill may be called that too."""
+    for last in table.rows[-1:]:
+        is_bare = not (last.unit or last.skill_title or last.prerequisites or last.skill in skills.keys)
+        if is_bare and last.skill and plain(last.skill) in ("", "total", "totals"):
+            facts = {"line": last.line, "text": quoted(last.skill)}
+            table.report.note(_("Line %(line)d, %(text)s, is not taken for a skill.") % facts)
+            return table.rows[:-1]
+    return table.rows
 
 
 def _skill_key(row: "MapRow", skills: Finder, no_new_skills: bool) -> str:

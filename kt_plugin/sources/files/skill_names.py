@@ -1,5 +1,6 @@
 """Finds the skills and units that a table's cells mean."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -16,7 +17,7 @@ NOTHING = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "none", "n/a", "na")
 
 
 def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 class Finder:
