@@ -11,6 +11,8 @@ TITLE_LENGTH = 600
 RESPONSE_LENGTH = 200
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 SKILLS_PER_PROBLEM = 50
+# Of a skill map.
+UNITS, PREREQUISITES_PER_SKILL, PREREQUISITES = 500, 50, 20_000
 SKILL_SEPARATOR = "~~"
 # Bounds `attempt_number` and `hints`.
 MAX_COUNT = 30_000
