@@ -21,6 +21,7 @@ BY_COURSE: dict[type[Model], str] = {
 }
 BY_CURRICULUM: dict[type[Model], str] = {
     models.Curriculum: "pk",
+    models.Unit: "curriculum",
     models.Skill: "curriculum",
     models.Problem: "curriculum",
     models.ModelVersion: "curriculum",

@@ -38,11 +38,13 @@ from kt_plugin.services.people import erasure, finding, moving, students
 from kt_plugin.sources.files import undoing
 from kt_plugin.sources.files.choices import Choices
 from kt_plugin.sources.files.outcomes import Outcome
+from kt_plugin.sources.files.skill_map import MapOutcome, load_skill_map
 
 __all__ = [
     "Conflict",
     "InvalidInput",
     "KTError",
+    "MapOutcome",
     "Mastery",
     "NotFound",
     "Outcome",
@@ -57,6 +59,7 @@ __all__ = [
     "import_file",
     "import_qmatrix",
     "import_roster",
+    "import_skill_map",
     "link_student",
     "mastery",
     "merge_students",
@@ -330,6 +333,11 @@ def import_qmatrix(*, course: Any, file: Any, dry_run: bool = False, **choices: 
     from kt_plugin.sources.files import qmatrix
 
     return qmatrix.import_qmatrix(file, course, Choices.of(**choices), dry_run=dry_run)
+
+
+def import_skill_map(*, course: Any, file: Any, dry_run: bool = False, **choices: Any) -> MapOutcome:
+    """Load units, an order and prerequisites from a table. `choices` are `kt_skillmap`'s flags."""
+    return load_skill_map(file, course, dry_run=dry_run, **choices)
 
 
 def undo_import(*, course: Any, import_id: int, drop_verdicts: bool = False) -> undoing.Undoing:

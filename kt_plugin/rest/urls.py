@@ -59,6 +59,8 @@ urlpatterns = [
     route("students/<id>/move/", "move", STUDENTS, post="move_student"),
     route("skills/", "skills", CONTENT, get="list_skills", post="create_skill"),
     route("skills/<id>/", "skill", CONTENT, get="read_skill", patch="edit_skill"),
+    route("units/", "units", "resources.units", get="list_units", post="create_unit"),
+    route("units/<id>/", "unit", "resources.units", get="read_unit", patch="edit_unit", delete="delete_unit"),
     route("problems/", "problems", CONTENT, get="list_problems", post="create_problem"),
     route("problems/<id>/", "problem", CONTENT, get="read_problem", patch="edit_problem"),
     route("suggestions/", "suggestions", "resources.suggestions", get="list_suggestions"),

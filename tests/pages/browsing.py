@@ -11,6 +11,7 @@ from django.utils.html import strip_tags
 
 from kt_plugin import api
 from kt_plugin.models import Flag, Problem, Skill
+from kt_plugin.services import skill_map
 from kt_plugin.services.training import trainer
 from kt_plugin.services.verdicts import give_verdict
 from tests.classes import answer, simulated_course
@@ -55,10 +56,17 @@ def readable_pages(course, mount="/kt/"):
     student = Flag.objects.filter(student__course=course).order_by("pk").first().student
     skill = Skill.objects.filter(curriculum=course.curriculum_id).order_by("pk").first()
     names = ["home", "new_course", "overview", "grid", "skills", "skill", "students", "student", "answers", "summary"]
-    names += ["manage_student", "flags", "problems", "health", "parameters", "settings", "suggestions"]
+    names += ["manage_student", "flags", "problems", "health", "parameters", "settings", "skill_map", "suggestions"]
+    names += ["changes", "sections", "problem", "quizzes", "quiz"]
+    # A question of the quiz in `named_course`.
+    problem = Problem.objects.filter(curriculum=course.curriculum_id).order_by("pk").filter(key__contains=" | ").first()
+    names = names if problem else names[:-3]
+    ids = {"skill": skill.pk, "problem": problem and problem.pk, "quiz": problem and problem.pk}
     views = VIEWS | {"answers": [f"?skill={skill.pk}"]}
+    views["skill_map"] = [f"?skill={skill.pk}", f"?unit={skill.unit_id}"]
+    views["grid"] = ["?unit=all"]
     return [
-        route.url(course=course.pk, pk=skill.pk if route.name == "skill" else student.pk) + query
+        route.url(course=course.pk, pk=ids.get(route.name, student.pk)) + query
         for route in routes(mount)
         if route.name in names
         for query in ["", *views.get(route.name, ())]
@@ -69,6 +77,8 @@ def named_course(key, name, teacher, curriculum=None, **shape):
     """A simulated class with flags and a verdict, in which all that a person could name has this name."""
     course = simulated_course(key, curriculum, **{"students": 6, "skills": 2, "answers_per_skill": 10, **shape})
     answer("1111111011110", course=key, student=f"{name} key", skills=["0"])
+    for student in course.students.order_by("pk")[:2]:
+        answer("0", course=key, student=student, skills=["0"], start=20, problem="Quiz | Q. 1", response=name)
     course.title = name
     course.save()
     course.instructors.add(teacher)
@@ -78,6 +88,9 @@ def named_course(key, name, teacher, curriculum=None, **shape):
             model.objects.filter(curriculum=course.curriculum_id).update(title=name)
         api.record_attempt(course=key, student=f"{name} key", problem=f"{name} key", skills=[name], correct=True)
         Problem.objects.create(curriculum=course.curriculum, key="untagged", title=name)
+    with skill_map.editing(course.curriculum_id) as draft:
+        if not draft.units:
+            draft.put([min(draft.skills)], draft.add_unit("unit", "" if curriculum else name))
     give_verdict(Flag.objects.filter(student__course=course).order_by("-pk")[:1], "confirmed", note=name, user=teacher)
     return course
 

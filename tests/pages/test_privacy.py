@@ -49,7 +49,7 @@ def ids_of(course):
 def form_naming(ids, owner):
     """Every field of every form, pointing at these records."""
     named = {"section": Course, "content": Course, "duplicate": models.Student, "student": models.Student}
-    named |= {"problem": Problem, "skill": models.Skill}
+    named |= {"problem": Problem, "skill": models.Skill, "unit": models.Unit, "needs": models.Skill}
     return {name: ids[model] for name, model in named.items()} | {
         "flag": [ids[models.Flag], ids[models.Verdict]],
         "_selected_action": list(ids.values()),

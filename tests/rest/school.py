@@ -4,7 +4,7 @@ from django.urls import get_resolver
 
 from kt_plugin import api
 from kt_plugin.engine.model import Model
-from kt_plugin.models import Course, ModelVersion, Problem, TrainingRun
+from kt_plugin.models import Course, ModelVersion, Problem, TrainingRun, Unit
 from kt_plugin.services.verdicts import give_verdict
 from tests.classes import answer
 from tests.rest.conftest import ROOT
@@ -54,6 +54,7 @@ class School:
             "curricula": self.course.curriculum_id,
             "students": slip.student_id,
             "skills": slip.problem.skills.get().pk,
+            "units": Unit.objects.create(curriculum=self.course.curriculum, key="content-unit").pk,
             "problems": slip.problem_id,
             "models": version.pk,
             "runs": run.pk,
@@ -80,6 +81,8 @@ class School:
             "students/<id>/move/": {"course": "private-second-course"},
             "skills/": {"course": course, "key": "new"},
             "skills/<id>/": {"title": "new"},
+            "units/": {"course": course, "key": "new"},
+            "units/<id>/": {"title": "new"},
             "problems/": {"course": course, "key": "new"},
             "problems/<id>/": {"skills": ["new"]},
             "curricula/<id>/": {"pinned": True},

@@ -42,7 +42,7 @@ def walk(caller, school, hidden, own_course=None):
         requests = [(body, query) for query in school.queries(method, path)]
         if own_course and method == "get" and "<id>" not in path:
             requests += [(None, {**query, "course": own_course}) for _body, query in requests]
-        elif own_course and path in ("skills/", "problems/", "models/retrain/", "students/<id>/move/"):
+        elif own_course and path in ("skills/", "units/", "problems/", "models/retrain/", "students/<id>/move/"):
             requests.append(({**body, "course": own_course}, {}))
         for body, query in requests:
             response = caller.send(method, school.url(path), body, **query)
@@ -103,7 +103,8 @@ def test_another_courses_instructor_sees_only_their_own(school, instructor):
 def test_an_instructor_who_shares_the_curriculum_reads_its_content_and_changes_nothing(school, instructor):
     api.create_course(course="own", curriculum=school.keys["curriculum"])
     colleague = instructor("colleague", "own", "add_course")
-    shared = {f"{name}/{id}" for name in ("skills", "problems", "curricula", "models", "runs") for id in ("", "<id>/")}
+    names = ("skills", "units", "problems", "curricula", "models", "runs")
+    shared = {f"{name}/{id}" for name in names for id in ("", "<id>/")}
     assert walk(colleague, school, PRIVATE, "own") == {"", "schema/", "courses/", "suggestions/", *shared}
 
 

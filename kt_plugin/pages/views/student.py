@@ -1,23 +1,23 @@
-"""One student: their skills, the answers behind them, and a summary for home."""
+"""One student: their skills, and the answers behind them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.db.models import F, QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils import formats
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from kt_plugin.engine.marks import is_error
-from kt_plugin.models import Attempt, Course, Skill, Student, StudentState
+from kt_plugin.models import Attempt, Course, Skill, Student
 from kt_plugin.models.status import Status, criterion_of
 from kt_plugin.pages import charts, listing, names, wording
 from kt_plugin.pages.serving import can_hide_names, course_page, render
 from kt_plugin.pages.views.students import find_student
-from kt_plugin.reports.carelessness import confirmed_flags, count_flags, rates_by_student
+from kt_plugin.reports.carelessness import count_flags, rates_by_student
 from kt_plugin.reports.classroom import Tally
 from kt_plugin.reports.mastery import (
     MasteryStep,
@@ -35,8 +35,6 @@ from kt_plugin.reports.standings import Standing
 SKILLS_SHOWN = 12
 SUGGESTED = 4
 LATEST_SHOWN = 8
-# As many as fit on one sheet, with long titles.
-SUMMARY_SKILLS = 16
 # A chart's width and height, and the answers that it has room for.
 SMALL = (260, 112, 24)
 # The style sheet shows the one that suits the screen.
@@ -192,45 +190,3 @@ def _answer_rows(attempts: QuerySet[Attempt], hidden: bool) -> Iterator[tuple[An
         review = (flag and flag.kind, verdict and verdict.decision)
         response = None if hidden else each.response
         yield each.timestamp, str(each.problem), each.mark, int(each.retry), each.duration, *review, response
-
-
-def _worth_listing(standing: Standing) -> tuple[bool, bool, float, int]:
-    """Skills that need help matter most, then others with a status, then the most recent."""
-    time = standing.last_time if standing.last_answer else 0
-    return (
-        standing.is_stuck or standing.status == Status.NEEDS_HELP,
-        standing.status != Status.TOO_EARLY,
-        time,
-        standing.attempts,
-    )
-
-
-@course_page
-@can_hide_names
-def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
-    record = _shown_student(request, course, pk)
-    record.label = ""  # A parent knows which child is theirs.
-    mastery, standings = mastery_of(course, [record]), _standings(course, record)
-    shown = standings
-    if "all" not in request.GET:
-        shown = sorted(standings, key=lambda row: _worth_listing(row[1]))[-SUMMARY_SKILLS:]
-    context = {
-        "student": record,
-        "tally": _tally(standings),
-        "goal": _goal(course),
-        "rows": sorted(shown, key=lambda row: (list(wording.LABELS).index(row[1].status), row[0].pk)),
-        "is_early": any(row.provisional for row in mastery),
-        "updating": any(row.stale for row in mastery),
-        "left_out": len(standings) - len(shown),
-        "is_long": len(standings) > SUMMARY_SKILLS,
-        "has_times": any(standing.last_answer for _skill, standing in shown),
-    }
-    if "flags" in request.GET:
-        context["flags"] = {
-            "confirmed": confirmed_flags(course, student=record).count(),
-            "slip": 0,
-            "rushed": 0,
-            **count_flags(course, "kind", student=record),
-            "wrong": StudentState.objects.filter(student=record).values_list("errors", flat=True).first(),
-        }
-    return render(request, "kt_plugin/summary.html", context)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from kt_plugin.models import Attempt, Change, FormerKey, Import, Listing, Problem, Skill, Student, sql
+from kt_plugin.models.skill_map import is_mapped
 from kt_plugin.services import content
 from kt_plugin.services.history import YES, Aspect
 from kt_plugin.sources.files import history
@@ -47,7 +48,7 @@ def leavings(record: Import) -> Leavings:
         edits = ((tags, history.joined(current.get(problem.pk, ()))), (titles, problem.title))
         problems[problem] |= any(text != _after(changes.get(problem.pk)) for changes, text in edits)
 
-    skills = _made(record, Aspect.SKILL, Skill.objects.all(), ~Q(title=""))
+    skills = _made(record, Aspect.SKILL, Skill.objects.all(), ~Q(title="") | is_mapped())
     untagged = {pk for pk in tags if history.joined(current.get(pk, ())) == tags[pk].after} - _relied_on(record, tags)
     for batch in sql.batches(skills):
         tagged = content.Tag.objects.filter(skill__in=batch).values_list("skill", "problem")

@@ -31,6 +31,7 @@ from kt_plugin.models import (
 )
 from kt_plugin.models.attempts import write_marks
 from kt_plugin.models.host import managed
+from kt_plugin.models.skill_map import is_mapped
 from kt_plugin.services import content
 from kt_plugin.services.attempts import writing
 from kt_plugin.services.edits import read_texts, write_columns, write_texts
@@ -307,7 +308,7 @@ def _take_back_content(record: Import, shared: set[int]) -> None:
 
     untouched = problems.filter(skills=None, **dict.fromkeys(("title", *Problem.DESCRIPTORS), ""))
     _among(untouched, created, QuerySet.delete)
-    _among(Skill.objects.filter(curriculum=curriculum, problems=None, title=""), skills, QuerySet.delete)
+    _among(Skill.objects.filter(~is_mapped(), curriculum=curriculum, problems=None, title=""), skills, QuerySet.delete)
     for batch in sql.batches(skills):
         tagging = Aspect.TAGS.changes().filter(problem__skills__in=batch).exclude(source=record)
         _hand_over(skills, dict(tagging.values_list("problem__skills", "source").distinct()))
