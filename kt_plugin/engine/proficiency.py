@@ -40,6 +40,10 @@ RANGE_DEVIATIONS = 1.645
 # The share of an estimate's error that a class has in common, from having been set the same few questions.
 SHARED_ERROR = 0.2
 DECIMALS = 6
+# A class's latest marks move its proficiency if they follow some earlier ones, and depart by this many standard errors.
+LATEST, FEWEST_EARLIER, CLEAR_DEPARTURE = 4, 2, 2.0
+# The standard deviation of the mean marks of one skill's questions.
+QUESTION_SPREAD = 0.12
 
 OUTLOOK = np.dtype([("key", "i8"), ("log_odds", "f8")])
 
@@ -131,5 +135,28 @@ def pooled(rows: np.ndarray, groups: np.ndarray, count: int, untrained: np.ndarr
     attempts = rows["attempts"].astype(float)
     misses = np.where(untrained, rows["total_score"] - attempts * rows["proficiency"], rows["total_surprise"])
     corrected = level + np.bincount(groups, EARLY / (attempts + EARLY) * misses / attempts, count) / (sizes + EARLY)
+    corrected += _recent_departure(rows, groups, corrected - level, divisor)
     narrowing = np.sqrt(SHARED_ERROR + (1 - SHARED_ERROR) / divisor)
     return np.clip(corrected + narrowing * (np.array([level, low, high]) - level), 0, 1).round(DECIMALS)
+
+
+def _recent_departure(rows: np.ndarray, groups: np.ndarray, offset: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """How far each group's latest marks have left both its estimates and its earlier marks, or 0 unless that is clear.
+
+    One student's few latest marks are mostly luck, so their estimate follows them slowly. A whole class's are not.
+    """
+    seasoned = np.flatnonzero(rows["attempts"] >= LATEST + FEWEST_EARLIER)
+    groups, students = groups[seasoned], np.bincount(groups[seasoned], minlength=len(sizes))
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.bincount(groups, values, len(sizes)) / np.maximum(students, 1)
+
+    marks = rows["recent_marks"][seasoned, :LATEST] / 100
+    earlier = mean((rows["total_score"][seasoned] - marks.sum(axis=1)) / (rows["attempts"][seasoned] - LATEST))
+    estimate, latest = mean(rows["proficiency"][seasoned]) + offset, np.array([mean(each) for each in marks.T])
+    gap = latest.mean(axis=0) - latest.mean(axis=0).clip(np.minimum(estimate, earlier), np.maximum(estimate, earlier))
+    # Half of this is what the marks show, and half what is usual. One mark's variance is at most a quarter.
+    variance = (latest.var(axis=0, ddof=1) + QUESTION_SPREAD**2 + 0.25 / np.maximum(students, 1)) / 2
+    noise = CLEAR_DEPARTURE**2 * variance / LATEST
+    # The non-negative garrotte.
+    return students / sizes * gap * (1 - noise / np.maximum(gap**2, noise))

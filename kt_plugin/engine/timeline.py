@@ -8,20 +8,19 @@ from .first_marks import FirstMarks, group_means, pair_numbers
 from .log import UNTAGGED, Catalog
 from .model import Model
 from .odds import Numbers
-from .proficiency import pooled
+from .proficiency import QUESTION_SPREAD, pooled
 from .replay import states_after
 from .state import PROGRESS, State
 
-LEVEL = np.dtype([("skill", "i8"), ("end", "f8"), ("students", "i4"), *((n, "f8") for n in ("level", "low", "high"))])
+_CELL = [("skill", "i8"), ("end", "f8"), ("students", "i4")]
+# The class's proficiency at a period's end, and its mean mark within the period.
+LEVEL = np.dtype([*_CELL, *((name, "f8") for name in ("mean_score", "level", "low", "high"))])
 # The mean marks of the same students before a period, and from it on. `error` is the difference's standard error.
-SHIFT = np.dtype(
-    [("skill", "i8"), ("end", "f8"), ("students", "i4"), *((n, "f8") for n in ("before", "after", "error"))]
-)
+SHIFT = np.dtype([*_CELL, *((name, "f8") for name in ("before", "after", "error"))])
 
 FEWEST_STUDENTS = 5
-# The standard deviation of mean marks among one skill's questions: what is assumed, with the weight of this many
-# questions, and the least that is believed.
-QUESTION_SPREAD, PSEUDO_COUNT, LEAST_SPREAD = 0.12, 4, 0.05
+# `QUESTION_SPREAD` counts as this many questions, and a spread below the least is not believed.
+PSEUDO_COUNT, LEAST_SPREAD = 4, 0.05
 # A shift is clear from this many standard errors, and this size.
 STANDARD_ERRORS, SMALLEST_SHIFT = 2.5, 0.05
 
@@ -34,6 +33,7 @@ def class_levels(model: Model, catalog: Catalog, answers: np.ndarray, ends: np.n
     """A LEVEL row for each period and each skill practised in it, from dated answers that are `in_order`."""
     periods, states, parts = ends.searchsorted(answers["time"]), dict[int, State](), [np.empty(0, LEVEL)]
     progress: dict[int, bytes] = {}
+    so_far: dict[int, np.ndarray] = {}
     for period, end in enumerate(ends):
         theirs = answers[periods == period]
         moved = states_after(model, catalog, theirs, states, compiled=compiled)
@@ -46,7 +46,11 @@ def class_levels(model: Model, catalog: Catalog, answers: np.ndarray, ends: np.n
         levels["skill"], levels["end"], levels["students"] = skills, end, students
         untrained = ~model.knows_skills(skills)[groups]
         levels["level"], levels["low"], levels["high"] = pooled(rows, groups, len(skills), untrained)
-        parts.append(levels)
+        totals = np.array([np.bincount(groups, rows[name], len(skills)) for name in ("total_score", "attempts")]).T
+        marks, attempts = (totals - np.reshape([so_far.get(pk, (0, 0)) for pk in skills.tolist()], (-1, 2))).T
+        so_far |= zip(skills.tolist(), totals, strict=True)
+        levels["mean_score"] = marks / np.maximum(attempts, 1)
+        parts.append(levels[attempts > 0])
     return np.concatenate(parts)
 
 

@@ -10,5 +10,6 @@ To add a page:
    Include `parts/fields.html` for a form and `parts/pager.html` for a list. `kt.css` has the components, and `kt.js`
    the few behaviours. There is no inline script or style, so a strict content security policy allows it all.
 4. Link with `{% kt_url "name" course.pk %}` from `{% load kt_pages %}`, or with `page_url` and `redirect_to` in
-   Python. They stay on the mount that served the request.
+   Python. They stay on the mount that served the request. The tag's keywords go in the query, as do those of
+   `link_to`, and both keep the date among the pages that `dates.py` lists.
 """

@@ -137,6 +137,7 @@ def _class_timeline(levels: Sequence[Level], goal: float, turn: float | None, wi
     across = [0.02 + 0.96 * (level.end - first.end) / (last.end - first.end) for level in levels]
     points, parts = _estimates(frame, across, [level[-3:] for level in levels], goal)
     parts += [_line("observed", points), _marks("right", points)]
+    parts.append(_marks("partial", map(frame.at, across, [level.mean_score for level in levels])))
     for place in (place for place, level in enumerate(levels) if place and level.end == turn):
         middle = (across[place - 1] + across[place]) / 2
         parts.append(_line("expected", [frame.at(middle, 0), frame.at(middle, 1)]))

@@ -9,7 +9,7 @@ from django.utils.crypto import get_random_string, salted_hmac
 from django.utils.translation import gettext as _
 
 from kt_plugin.models import Course, Skill, Student
-from kt_plugin.models.labels import HIDDEN_NAMES, told_apart
+from kt_plugin.models.labels import HIDDEN_NAMES, told_apart, with_key
 from kt_plugin.pages import dates
 from kt_plugin.reports.classroom import Classroom
 from kt_plugin.reports.mastery import skill_labels, skill_names
@@ -60,11 +60,15 @@ def label_students(request: HttpRequest, course: Course, students: Collection[St
         codes = _codes(request, {each.pk for each in students})
         for each in students:
             each.key = each.name = codes[each.pk]
-    elif students:
-        named = course.students.filter(name__in={each.name for each in students} - {""}).values_list("name")
+    else:
+        named = (
+            course.students.filter(name__in={"", *(each.name for each in students)})
+            .exclude(name="")
+            .values_list("name")
+        )
         shared = {name.casefold() for name, _count in named.annotate(count=Count("pk")).filter(count__gt=1)}
         for each in students:
-            each.label = f"{each.name} ({each.key})" if each.name.casefold() in shared else ""
+            each.label = with_key(each.name, each.key) if each.name.casefold() in shared else ""
 
 
 def label_skills(course: Course, skills: Iterable[Skill] = ()) -> dict[int, str]:

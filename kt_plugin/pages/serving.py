@@ -11,7 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, Ht
 from django.shortcuts import get_object_or_404
 from django.shortcuts import render as render_template
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
@@ -31,6 +31,12 @@ View = Callable[..., HttpResponseBase]
 
 def page_url(request: Any, name: str, *args: Any) -> str:
     return reverse(f"{request.resolver_match.namespace}:{name}", args=args)
+
+
+def link_to(request: HttpRequest, name: str, *args: Any, **query: Any) -> str:
+    """`page_url` with a query, which keeps the date that this page is as of."""
+    query = dates.kept_for(request, name) | query
+    return page_url(request, name, *args) + (f"?{urlencode(query)}" if query else "")
 
 
 def redirect_to(request: HttpRequest, name: str, *args: Any) -> HttpResponseRedirect:

@@ -5,6 +5,7 @@ A small log's is made again as soon as anything has changed. A large one's is se
 
 import io
 import time
+import zlib
 from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
@@ -44,38 +45,44 @@ def _first_marks(stored: np.ndarray) -> tuple[Catalog, FirstMarks]:
     return catalog, FirstMarks.of(catalog, stored[~stored["retry"]])
 
 
-def _questions(course: Course, stored: np.ndarray) -> Arrays:
-    found = items.analyse_items(*_first_marks(stored))
+class Material(NamedTuple):
+    """What is analysed: STORED rows, and the ids of the problems that may be at fault."""
+
+    course: Course
+    stored: np.ndarray
+    suspects: np.ndarray
+
+
+def _questions(given: Material) -> Arrays:
+    found = items.analyse_items(*_first_marks(given.stored))
     return {"items": found[~np.isnan(found["discrimination"]) | (found["fault"] > 0)]}
 
 
-def changes(course: Course, stored: np.ndarray, since: float | None = None) -> Arrays:
-    catalog, marks = _first_marks(stored)
+def changes(given: Material, since: float | None = None) -> Arrays:
+    """A miskeyed question must not pass for a fall, so suspects are left out as if they had been set aside."""
+    (catalog, marks), times = _first_marks(given.stored), given.stored["time"]
     asked = np.empty(len(catalog.ids), ASKED)
     asked["id"], asked["students"] = catalog.ids, np.bincount(marks.problem, minlength=len(asked))
     asked["mean_score"], asked["time"] = group_means(marks.problem, marks.score, len(asked)), np.nan
     np.fmin.at(asked["time"], marks.problem, marks.time)
     asked["set_aside"] = catalog.descriptors["set_aside"]
-    marks, since = marks.only(~asked["set_aside"][marks.problem]), since or periods.recently(stored["time"])
+    marks = marks.only(~(asked["set_aside"] | np.isin(catalog.ids, given.suspects))[marks.problem])
+    since = since or periods.recently(times)
     return {
         "asked": asked[asked["students"] > 0],
         "since": np.array(since),
         "changes": trends.changes_since(marks, since),
-        "shifts": timeline.skill_shifts(marks, periods.ends(stored["time"])),
+        "shifts": timeline.skill_shifts(marks, periods.ends(times)),
     }
 
 
-def _levels(course: Course, stored: np.ndarray) -> Arrays:
-    answers = as_answers(stored[~np.isnan(stored["time"])])
-    model, ends = load_model_or_defaults(course.curriculum.active_version_id), periods.ends(answers["time"])
+def _levels(given: Material) -> Arrays:
+    answers = as_answers(given.stored[~np.isnan(given.stored["time"])])
+    model, ends = load_model_or_defaults(given.course.curriculum.active_version_id), periods.ends(answers["time"])
     return {"levels": timeline.class_levels(model, catalog_for(answers), answers, ends, worth_compiling(len(answers)))}
 
 
-KINDS: dict[str, Callable[[Course, np.ndarray], Arrays]] = {
-    "questions": _questions,
-    "changes": changes,
-    "levels": _levels,
-}
+KINDS: dict[str, Callable[[Material], Arrays]] = {"questions": _questions, "changes": changes, "levels": _levels}
 
 
 def _subject(kind: str, course: Course) -> tuple[str, QuerySet[Student]]:
@@ -86,10 +93,6 @@ def _subject(kind: str, course: Course) -> tuple[str, QuerySet[Student]]:
     return f"{kind} {course.pk}", active.filter(course=course)
 
 
-def read_log(kind: str, course: Course, at: datetime | None = None) -> np.ndarray:
-    return read_stored(_subject(kind, course)[1].values_list("pk", flat=True), at)
-
-
 def _signature(students: QuerySet[Student]) -> tuple[str, int]:
     """Every change to a log, a tag or the model raises a state's revision. Also gives the number of answers."""
     states = StudentState.objects.filter(student__in=students)
@@ -97,27 +100,48 @@ def _signature(students: QuerySet[Student]) -> tuple[str, int]:
     return " ".join(str(total) for total in totals.values()), totals["answers"]
 
 
-def analysed(kind: str, course: Course, at: datetime | None = None, *, may_be_stale: bool = True) -> Analysed:
-    """One as of a date is never kept."""
-    if at:
-        return Analysed(KINDS[kind](course, read_log(kind, course, at)))
-    name, students = _subject(kind, course)
-    signature, answers = _signature(students)
-    kept = Analysis.objects.filter(name=name, layout=LAYOUT, curriculum=course.curriculum_id).first()
-    if kept and kept.signature == signature:
-        return Analysed(_unpacked(kept))
-    if may_be_stale and answers > QUICK:
-        long_ago = time.time() - answers / ANSWERS_PER_SECOND
-        if kept and max(kept.made or 0, kept.asked or 0) > long_ago:
-            return _stale(kept)
-        # A worker that was asked that long ago is not coming.
-        if not (kept and kept.asked) and any(sent for _, sent in analysis_due.send(Analysis, kind=kind, course=course)):
-            kept = kept or _packed(name, course, KINDS[kind](course, read_stored([])), signature="")
-            sql.after_commit(_note_asking, kept)
-            return _stale(kept)
-    started, arrays = time.time(), KINDS[kind](course, read_log(kind, course))
-    sql.after_commit(_keep, _packed(name, course, arrays, signature=signature, made=started))
-    return Analysed(arrays)
+class Analyses:
+    """Those of one course, each made or fetched once. One as of a date is never kept."""
+
+    def __init__(self, course: Course, at: datetime | None = None, *, may_be_stale: bool = True) -> None:
+        self.course, self.at, self.may_be_stale = course, at, may_be_stale
+        self._found: dict[str, Analysed] = {}
+
+    def __getitem__(self, kind: str) -> Analysed:
+        if kind not in self._found:
+            self._found[kind] = Analysed(KINDS[kind](self.material(kind))) if self.at else self._kept(kind)
+        return self._found[kind]
+
+    def material(self, kind: str) -> Material:
+        students = _subject(kind, self.course)[1].values_list("pk", flat=True)
+        return Material(self.course, read_stored(students, self.at), self._suspects(kind))
+
+    def _suspects(self, kind: str) -> np.ndarray:
+        judged = self["questions"].arrays["items"] if kind == "changes" else np.empty(0, items.ITEM)
+        return judged["id"][judged["fault"] > 0]
+
+    def _kept(self, kind: str) -> Analysed:
+        course, (name, students), suspects = self.course, _subject(kind, self.course), self._suspects(kind)
+        signature, answers = _signature(students)
+        signature += f" {zlib.crc32(suspects.tobytes())}"
+        kept = Analysis.objects.filter(name=name, layout=LAYOUT, curriculum=course.curriculum_id).first()
+        if kept and kept.signature == signature:
+            return Analysed(_unpacked(kept))
+        if self.may_be_stale and answers > QUICK:
+            if kept and max(kept.made or 0, kept.asked or 0) > time.time() - answers / ANSWERS_PER_SECOND:
+                return _stale(kept)
+            # A worker that was asked that long ago is not coming.
+            if not (kept and kept.asked) and _ask_worker(kind, course):
+                kept = kept or _packed(name, course, KINDS[kind](Material(course, read_stored([]), suspects)))
+                sql.after_commit(_note_asking, kept)
+                return _stale(kept)
+        started, arrays = time.time(), KINDS[kind](self.material(kind))
+        sql.after_commit(_keep, _packed(name, course, arrays, signature=signature, made=started))
+        return Analysed(arrays)
+
+
+def _ask_worker(kind: str, course: Course) -> bool:
+    return any(sent for _receiver, sent in analysis_due.send(Analysis, kind=kind, course=course))
 
 
 def _stale(kept: Analysis) -> Analysed:
@@ -147,14 +171,14 @@ def _note_asking(kept: Analysis) -> None:
 def analyse(kind: str, course: int) -> None:
     """A worker's job."""
     if found := Course.objects.select_related("curriculum").filter(pk=course).first():
-        analysed(kind, found, may_be_stale=False)
+        Analyses(found, may_be_stale=False)[kind]
 
 
 def refresh(curriculum: int) -> None:
     """Bring up to date those that anyone has looked at."""
     kept = set(Analysis.objects.filter(curriculum=curriculum).values_list("name", flat=True))
-    for course in Course.objects.filter(curriculum=curriculum, archived=False).select_related("curriculum"):
+    for course in Course.objects.filter(curriculum=curriculum, archived=False):
         for kind in KINDS:
             if (name := _subject(kind, course)[0]) in kept:
                 kept.remove(name)
-                analysed(kind, course, may_be_stale=False)
+                analyse(kind, course.pk)

@@ -7,9 +7,9 @@ import numpy as np
 
 from kt_plugin.engine.timeline import margin
 from kt_plugin.engine.trends import FEWEST_MARKS, Trend
-from kt_plugin.models import Course
 from kt_plugin.models.fields import in_seconds
-from kt_plugin.reports import analyses, periods
+from kt_plugin.reports import periods
+from kt_plugin.reports.analyses import Analysed, Analyses, changes
 
 
 class StudentChange(NamedTuple):
@@ -65,6 +65,7 @@ class Level(NamedTuple):
     skill: int
     end: float
     students: int
+    mean_score: float
     proficiency: float
     low: float
     high: float
@@ -77,14 +78,10 @@ class Level(NamedTuple):
 class Changes:
     """Of a course's active students. `since` is None if their answers have no times."""
 
-    def __init__(
-        self, course: Course, at: datetime | None = None, since: datetime | None = None, *, may_be_stale: bool = True
-    ) -> None:
-        if since:
-            log = analyses.read_log("changes", course, at)
-            self.analysed = analyses.Analysed(analyses.changes(course, log, in_seconds(since)))
-        else:
-            self.analysed = analyses.analysed("changes", course, at, may_be_stale=may_be_stale)
+    def __init__(self, analyses: Analyses, since: datetime | None = None) -> None:
+        self.analysed = (
+            Analysed(changes(analyses.material("changes"), in_seconds(since))) if since else analyses["changes"]
+        )
         self._start = float(self.analysed.arrays["since"])
         self.since = None if np.isnan(self._start) else periods.day_of(self._start)
 
@@ -116,8 +113,7 @@ class Changes:
         return [shift for shift in clearest.values() if shift.end >= self._start]
 
 
-def levels_of(course: Course, skill: int, at: datetime | None = None) -> tuple[list[Level], analyses.Analysed]:
+def levels_of(analyses: Analyses, skill: int) -> list[Level]:
     """The class's proficiency at the end of each period in which it practised the skill."""
-    analysed = analyses.analysed("levels", course, at)
-    rows = analysed.arrays["levels"]
-    return list(map(Level._make, rows[rows["skill"] == skill].tolist())), analysed
+    rows = analyses["levels"].arrays["levels"]
+    return list(map(Level._make, rows[rows["skill"] == skill].tolist()))

@@ -19,6 +19,7 @@ from kt_plugin.formats.cells import escape
 from kt_plugin.models import Course, Problem, Student, sql
 from kt_plugin.models.log import catalog_for, read_answers, read_stored
 from kt_plugin.models.versions import load_model_or_defaults
+from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.changes import Changes
 from kt_plugin.reports.classroom import Classroom
 from kt_plugin.reports.gradebook import gradebook_rows
@@ -173,7 +174,7 @@ def carelessness_rows(course: Course, at: datetime | None = None) -> Iterator[Ro
 
 def problem_rows(course: Course, at: datetime | None = None) -> Iterator[Row]:
     yield "problem", "answers", "mean_score", "discrimination", "warning", "problem_title", "set_aside"
-    judged = Questions(course, at, may_be_stale=False)
+    judged = Questions(Analyses(course, at, may_be_stale=False))
     stored = {row[0]: row[1:] for row in problems_of(course).values_list("pk", "key", "title", "set_aside")}
     for batch in sql.batches(by_key({pk: row[0] for pk, row in stored.items()})):
         results, quality = results_on(course, batch, at), judged.quality(batch)
@@ -185,7 +186,7 @@ def problem_rows(course: Course, at: datetime | None = None) -> Iterator[Row]:
 
 def change_rows(course: Course, at: datetime | None = None, since: datetime | None = None) -> Iterator[Row]:
     yield "student", "change", "trend", "student_name", "answers_before", "answers_after", "mean_before", "mean_after"
-    changes = {each.student: each for each in Changes(course, at, since, may_be_stale=False).of_students()}
+    changes = {each.student: each for each in Changes(Analyses(course, at, may_be_stale=False), since).of_students()}
     for key, name, pk in sorted(course.students.filter(active=True).values_list("key", "name", "pk")):
         if found := changes.get(pk):
             figures = (found.answers_before, found.answers_after, *map(_rounded, (found.mean_before, found.mean_after)))

@@ -11,8 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 from kt_plugin.engine.items import Fault
 from kt_plugin.engine.marks import HIGHEST_ERROR
-from kt_plugin.models import Course, sql
-from kt_plugin.reports import analyses, problems
+from kt_plugin.models import Course
+from kt_plugin.reports import problems
+from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.classroom import Classroom
 
 WARNINGS = {
@@ -23,6 +24,9 @@ WARNINGS = {
 COMMON = 2
 # Suspect questions drive a skill if they lower its mean mark by this much.
 DRIVING = 0.03
+MOST_SUSPECTS = 5000
+# In a list of ids, it keeps a page's number of queries the same whether or not there are any.
+NO_ID = 0
 
 
 class Quality(NamedTuple):
@@ -41,9 +45,8 @@ class Driven(NamedTuple):
 class Questions:
     """Judged from the active students of all courses on the course's curriculum."""
 
-    def __init__(self, course: Course, at: datetime | None = None, *, may_be_stale: bool = True) -> None:
-        self.course, self.at = course, at
-        self.analysed = analyses.analysed("questions", course, at, may_be_stale=may_be_stale)
+    def __init__(self, analyses: Analyses) -> None:
+        self.course, self.at, self.analysed = analyses.course, analyses.at, analyses["questions"]
         self._items = self.analysed.arrays["items"]
 
     def quality(self, ids: Collection[int]) -> dict[int, Quality]:
@@ -56,19 +59,21 @@ class Questions:
     def suspects(self) -> list[int]:
         """The ids of those with a warning that the course has answered and that still count, the gravest first."""
         warned = self._items[self._items["fault"] > 0]
-        ids = warned["id"][np.lexsort((warned["discrimination"], -warned["fault"]))].tolist()
+        ids = warned["id"][np.lexsort((warned["discrimination"], -warned["fault"]))][:MOST_SUSPECTS].tolist()
         counting = problems.answered(self.course, self.at).filter(set_aside=False).values_list("pk", flat=True)
-        kept = {pk for batch in sql.batches(ids) for pk in counting.filter(pk__in=batch)}
+        kept = set(counting.filter(pk__in=[NO_ID, *ids]))
         return [pk for pk in ids if pk in kept]
 
 
 def driven_skills(course: Course, room: Classroom, skills: Collection[int], suspects: list[int]) -> dict[int, Driven]:
     """Those of the skills that look weaker than they would without their suspect questions."""
     by_skill, wanted = defaultdict(list), set(suspects)
-    for skill, problem in problems.TAGS.filter(skill__in=skills).order_by("problem").values_list("skill", "problem"):
+    for skill, problem in (
+        problems.TAGS.filter(skill__in=[NO_ID, *skills]).order_by("problem").values_list("skill", "problem")
+    ):
         if problem in wanted:
             by_skill[skill].append(problem)
-    results = problems.results_on(course, sorted({pk for ids in by_skill.values() for pk in ids}), room.at)
+    results = problems.results_on(course, [NO_ID, *{pk for ids in by_skill.values() for pk in ids}], room.at)
     driven = {}
     for skill, ids in by_skill.items():
         rows, theirs = room.rows["skill"] == skill, [results[pk] for pk in ids if pk in results]

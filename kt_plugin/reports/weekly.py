@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from kt_plugin.engine.trends import Trend
 from kt_plugin.models import Course
 from kt_plugin.reports import flag_queue, problems
+from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.changes import Changes
 from kt_plugin.reports.classroom import Classroom
 from kt_plugin.reports.questions import Questions
@@ -30,7 +31,8 @@ def weekly_counts(course: Course) -> list[Count]:
     room, now = Classroom(course), timezone.now()
     answers = course.attempts.filter(student__active=True, timestamp__range=(now - timedelta(days=7), now))
     untagged = problems.untagged(problems.problems_of(course))
-    changes, questions = Changes(course, may_be_stale=False), Questions(course, may_be_stale=False)
+    analyses = Analyses(course, may_be_stale=False)
+    changes, questions = Changes(analyses), Questions(analyses)
     return [
         Count(_("Answers dated in the last 7 days"), answers.count(), ""),
         Count(_("Skills to re-teach"), len(room.to_reteach()), "skills/"),

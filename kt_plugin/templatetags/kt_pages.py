@@ -4,11 +4,10 @@ from typing import Any
 
 from django import template
 from django.utils.html import format_html
-from django.utils.http import urlencode
 
 from kt_plugin.pages import charts, dates, wording
 from kt_plugin.pages.navigation import TABS, Tab, current_tab
-from kt_plugin.pages.serving import page_url
+from kt_plugin.pages.serving import link_to
 from kt_plugin.reports.classroom import still_updating
 from kt_plugin.reports.mastery import lacks_proficiency, untested_versions
 from kt_plugin.services.training.versions import serves_undone
@@ -25,9 +24,7 @@ for name in ("status_bar", "share_bar", "push_bar", "key_mark"):
 
 @register.simple_tag(takes_context=True)
 def kt_url(context: Any, name: str, *args: Any, **query: Any) -> str:
-    """Keywords go in the query, with the date that the page is as of."""
-    query |= dates.kept_for(context.request, name)
-    return page_url(context.request, name, *args) + (f"?{urlencode(query)}" if query else "")
+    return link_to(context.request, name, *args, **query)
 
 
 @register.simple_tag(takes_context=True)

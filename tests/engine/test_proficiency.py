@@ -8,6 +8,7 @@ from kt_plugin.engine.fitting.proficiency import BEST_OUTLOOK
 from kt_plugin.engine.foresight import SHARES, Foresight
 from kt_plugin.engine.model import Model
 from kt_plugin.engine.replay import advance
+from kt_plugin.engine.state import PROGRESS
 from kt_plugin.engine.training import evidence, fit
 
 from .builders import MIXED, MIXED_FACTS, answers_of, assert_same_records, catalog_of, mixed_log, mixed_model
@@ -115,3 +116,26 @@ def test_the_test_of_statuses_equals_replaying_each_cut_on_its_own():
     assert found.scores()["proficiency"]["auc"] == pytest.approx(roc_auc_score(right, by_proficiency))
     assert found.scores()["mastery"]["auc"] == pytest.approx(roc_auc_score(right, by_mastery))
     assert found.scores()["mastery"]["mastered_later_mark"] == pytest.approx(right[by_mastery >= 0.95].mean())
+
+
+def class_rows(earlier, latest, proficiency, students=25):
+    rows = np.zeros(students, PROGRESS)
+    rows["attempts"], rows["total_score"] = 12, 8 * earlier + sum(latest)
+    rows["recent_marks"][:, :4] = np.multiply(latest, 100)
+    rows["proficiency"] = rows["proficiency_low"] = rows["proficiency_high"] = proficiency
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("earlier", "latest", "expected"),
+    [
+        (0.4, [0.8] * 4, 0.5 + 0.3 * (1 - (0.12**2 + 0.01) / 2 / 0.3**2)),
+        (0.4, [0.6] * 4, 0.5),
+        (0.8, [0.8] * 4, 0.5),
+        (0.5, [0, 0.5, 0.5, 0.5], 0.5),
+    ],
+    ids=["a clear rise", "a small one", "harder problems to come", "one odd question"],
+)
+def test_a_classs_proficiency_follows_its_latest_marks_only_after_a_clear_change(earlier, latest, expected):
+    level = proficiency.pooled(class_rows(earlier, latest, 0.5), np.zeros(25, int), 1, np.zeros(25, bool))[0, 0]
+    assert level == pytest.approx(expected, abs=1e-6)

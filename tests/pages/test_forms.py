@@ -74,7 +74,11 @@ def forms(teacher, make_user):
         f"/kt/courses/{empty.pk}/settings/",
         teacher.url("?hide=1"),
     ]:
-        for form in BeautifulSoup(teacher.html(url), "html.parser").select(".kt form[method=post]"):
+        page = BeautifulSoup(teacher.html(url), "html.parser")
+        for button in page.select("button[form][formaction]"):
+            page.find(id=button["form"]).append(button)
+            page.find(id=button["form"])["action"] = button["formaction"]
+        for form in page.select(".kt form[method=post]:has(button)"):
             for action in [form.get("action", url), *(each["formaction"] for each in form.select("[formaction]"))]:
                 found.setdefault(resolve(action.partition("?")[0]).url_name, (url, action, form))
     teacher.client.post("/kt/courses/names/")

@@ -9,13 +9,14 @@ from django.core.management import CommandError, call_command
 
 from kt_plugin import api
 from kt_plugin.models import Attempt, Course, Curriculum
+from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.changes import levels_of
 from kt_plugin.reports.classroom import Classroom
 from kt_plugin.reports.exports import EXPORTS
 from kt_plugin.services.training import trainer
 from tests.classes import START, answer, run, simulated_course
 from tests.importing.files import load, plain
-from tests.quizzes import TURN, load_term
+from tests.quizzes import TURN, load_term, term_rows
 
 pytestmark = pytest.mark.usefixtures("live")
 
@@ -82,9 +83,10 @@ def test_each_point_of_a_skills_timeline_is_the_class_proficiency_as_of_that_day
     trainer.train(Curriculum.objects.get().pk)
     course = Course.objects.get()
     skill = course.curriculum.skills.get(key="ratio").pk
-    levels, _analysed = levels_of(course, skill)
+    levels = levels_of(Analyses(course), skill)
     assert [level.day for level in levels] == [TURN + timedelta(weeks=n) for n in range(-4, 4)]
     for level in levels[1::3]:
         room = Classroom(course, at=datetime.fromtimestamp(level.end - 1, UTC))
         assert level[-3:] == pytest.approx(room.levels[skill][:3], abs=2e-6)
-    assert levels[-1].proficiency > levels[3].proficiency + 0.1
+    assert levels[-1].proficiency > levels[3].proficiency + 0.2
+    assert levels[0].mean_score == pytest.approx(sum(row[4] for row in term_rows()[:240] if row[3] == "ratio") / 60)

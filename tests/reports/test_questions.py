@@ -10,6 +10,7 @@ import pytest
 from kt_plugin import api
 from kt_plugin.models import Analysis, Attempt, Course, Flag, Problem
 from kt_plugin.reports import analyses
+from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.changes import Changes
 from kt_plugin.reports.questions import Questions, common_wrong_answers
 from kt_plugin.reports.recommendations import recommend
@@ -108,16 +109,16 @@ def test_training_notices_a_question_set_aside_and_learns_nothing_from_it():
 def test_a_small_logs_analysis_is_kept_until_anything_changes(django_assert_num_queries):
     load_term()
     course = Course.objects.select_related("curriculum").get()
-    assert Changes(course).of_students()[0].trend_name == "slipping"
-    with django_assert_num_queries(2):
-        Changes(course)
+    assert Changes(Analyses(course)).of_students()[0].trend_name == "slipping"
+    with django_assert_num_queries(4):
+        Changes(Analyses(course))
     api.set_active(course="c", student="s00", active=False)
-    assert course.students.get(key="s00").pk not in [each.student for each in Changes(course).of_students()]
+    assert course.students.get(key="s00").pk not in [each.student for each in Changes(Analyses(course)).of_students()]
     problem = Problem.objects.get(key=MISKEYED)
-    assert problem.pk in Questions(course).suspects()
+    assert problem.pk in Questions(Analyses(course)).suspects()
     for attempt in Attempt.objects.filter(problem=problem).order_by("pk"):
         api.regrade(attempt=attempt, correct=not attempt.correct)
-    assert problem.pk not in Questions(course).suspects()
+    assert problem.pk not in Questions(Analyses(course)).suspects()
 
 
 @pytest.fixture
@@ -134,12 +135,12 @@ def long_ago(column):
 
 def test_a_large_logs_analysis_says_that_it_is_stale_and_does_not_stay_so(large):
     def is_stale():
-        return analyses.analysed("changes", large).stale
+        return Analyses(large)["changes"].stale
 
     assert not is_stale()
     answer("1", student="s01")
     assert is_stale()
-    assert analyses.analysed("changes", large).made_at
+    assert Analyses(large)["changes"].made_at
     long_ago("made")
     assert not is_stale()
     answer("1", student="s02")
@@ -151,16 +152,16 @@ def test_a_worker_makes_a_large_analysis_unless_it_never_comes(large, monkeypatc
     sent = []
     monkeypatch.setattr(workers, "send", lambda job, *arguments: sent.append((job, arguments)) or True)
     for kind in analyses.KINDS:
-        assert [analyses.analysed(kind, large)[1:] for _look in range(2)] == [(True, None)] * 2
+        assert [Analyses(large)[kind][1:] for _look in range(2)] == [(True, None)] * 2
     assert len(sent) == len(analyses.KINDS)
     job, arguments = sent[0]
     job(*arguments)
-    assert not analyses.analysed(arguments[0], large).stale
+    assert not Analyses(large)[arguments[0]].stale
     long_ago("asked")
-    assert not any(analyses.analysed(kind, large).stale for kind in analyses.KINDS)
+    assert not any(Analyses(large)[kind].stale for kind in analyses.KINDS)
 
 
 def test_an_erased_student_leaves_nothing_in_a_kept_analysis(large):
-    Changes(large)
+    Changes(Analyses(large))
     api.erase_student(course="c", student="s00")
     assert not Analysis.objects.exists()

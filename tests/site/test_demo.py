@@ -60,6 +60,7 @@ def test_the_demo_has_something_for_each_report_to_show(live, client):
     overview = reads("")
     for said in ("student 104 Slipping", "student 118 Slipping", "Improving", "Sharing in a ratio Rose", "at fault"):
         assert said in overview
+    assert "Fell" not in overview, "the miskeyed question passed for a fall"
     miskeyed = course.curriculum.problems.get(key="Week 9 | Q. 1")
     assert re.search(r"check the key.*Common wrong answers \d+ \d+ students", reads(f"problems/{miskeyed.pk}/"))
     assert api.suggest_skills(course, "Week 10 | Q. 6")[0].skill == "Solving equations"

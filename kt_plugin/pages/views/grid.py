@@ -16,7 +16,7 @@ from kt_plugin.pages import listing, names, units, wording
 from kt_plugin.pages.serving import (
     can_hide_names,
     course_page,
-    page_url,
+    link_to,
     render,
 )
 from kt_plugin.reports.classroom import Classroom, Tally
@@ -43,7 +43,7 @@ def grid(request: HttpRequest, course: Course) -> HttpResponseBase:
     sort = listing.chosen(request, "sort", ["name", "mastered", "help", *view.orders])
     places = listing.matching(request, room, _sorted(room, sort, view, unit))
     if listing.wants_csv(request):
-        return listing.download(course, "grid", _csv_rows(room, places, view))
+        return listing.download(course, "grid", _csv_rows(room, places, view), at=room.at)
     page = listing.paged(request, places, STUDENTS_SHOWN)
     columns = listing.paged(request, view.columns, COLUMNS_SHOWN, "part")
     shown, roomy = list(columns), len(columns) <= view.ROOMY
@@ -107,7 +107,7 @@ class BySkill:
         self.orders, self.unbegun = set(map(str, begun)), len(set(skills) - begun)
 
     def heading(self, skill: int) -> tuple[str, str, str]:
-        return str(skill), self.room.skills[skill].title, page_url(self.request, "skill", self.course.pk, skill)
+        return str(skill), self.room.skills[skill].title, link_to(self.request, "skill", self.course.pk, skill)
 
     def ranks(self, order: str) -> dict[int, tuple[float, ...]]:
         standings = self.room.on_skill(int(order)).items()
@@ -119,8 +119,8 @@ class BySkill:
     def rows(self, places: Iterable[int], skills: list[int], roomy: bool) -> Iterator[SafeString]:
         cells = Cells(skills, roomy)
         for place in places:
-            answers = page_url(self.request, "answers", self.course.pk, self.room.students[place].pk)
-            yield cells.row(self.room.standings_of(place), answers)
+            answers = link_to(self.request, "answers", self.course.pk, self.room.students[place].pk, skill="")
+            yield cells.row(self.room.standings_of(place), escape(answers))
 
 
 class ByUnit:
@@ -192,6 +192,7 @@ class Cells:
         self.remarks: dict[tuple[Any, ...], str] = {}
 
     def row(self, standings: list[Standing], answers_url: str) -> SafeString:
+        """A skill's id completes the address."""
         by_skill = {standing.skill: standing for standing in standings}
         return mark_safe("".join([self._cell(by_skill.get(skill), answers_url) for skill in self.skills]))
 
@@ -218,6 +219,6 @@ class Cells:
             shown += f" <small>{round(standing.total_score, 1):g}/{standing.attempts}</small>"
         if standing:
             # The row's own link serves the keyboard, which could not cross thousands of stops.
-            link = f'href="{answers_url}?skill={standing.skill}" tabindex="-1"'
+            link = f'href="{answers_url}{standing.skill}" tabindex="-1"'
             return f'<td class="{kind}" title="{words}"><a {link} aria-label="{words}">{shown}</a></td>'
         return f'<td class="{kind}" title="{words}"><span role="img" aria-label="{words}">{shown}</span></td>'

@@ -9,16 +9,16 @@ from kt_plugin.engine.trends import Trend
 from kt_plugin.models import Course, Flag
 from kt_plugin.pages import names
 from kt_plugin.pages.serving import can_hide_names, course_page, render
-from kt_plugin.pages.views.changes import with_students
 from kt_plugin.pages.views.questions import quiz_summaries
 from kt_plugin.pages.views.sections import sections_of
 from kt_plugin.reports import flag_queue, problems
+from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.changes import Changes
 from kt_plugin.reports.classroom import QUIET_DAYS, Classroom, still_updating
 from kt_plugin.reports.questions import Questions, driven_skills
 
 SHOWN = 6
-FLAGS_SHOWN = SHIFTS_SHOWN = SLIPPING_SHOWN = IMPROVING_SHOWN = 3
+FLAGS_SHOWN = CHANGES_SHOWN = 3
 
 
 def _one_for_each_student(flags: QuerySet[Flag]) -> list[int]:
@@ -29,19 +29,22 @@ def _one_for_each_student(flags: QuerySet[Flag]) -> list[int]:
     return list(latest.values())[:FLAGS_SHOWN]
 
 
-def _what_changed(request: HttpRequest, course: Course, room: Classroom) -> dict[str, Any]:
-    changes = Changes(course, room.at)
-    slipping, improving = changes.of_students(Trend.SLIPPING), changes.of_students(Trend.IMPROVING)
-    shown = with_students(request, course, slipping[:SLIPPING_SHOWN] + improving[:IMPROVING_SHOWN])
-    shifts = [shift for shift in changes.recent_shifts() if shift.skill in room.skills][:SHIFTS_SHOWN]
+def _what_changed(analyses: Analyses, room: Classroom) -> dict[str, Any]:
+    changes, students = Changes(analyses), {student.pk: student for student in room.students}
+    # One may have left since a kept analysis was made.
+    slipping, improving = (
+        [(students[change.student], change) for change in changes.of_students(trend) if change.student in students]
+        for trend in (Trend.SLIPPING, Trend.IMPROVING)
+    )
+    shifts = [shift for shift in changes.recent_shifts() if shift.skill in room.skills][:CHANGES_SHOWN]
     return {
         "changes": changes,
-        "slipping": [(student, change) for student, change in shown if change.trend == Trend.SLIPPING],
+        "slipping": slipping[:CHANGES_SHOWN],
         "slipping_count": len(slipping),
-        "improving": [student for student, change in shown if change.trend == Trend.IMPROVING],
+        "improving": [student for student, _change in improving[:CHANGES_SHOWN]],
         "improving_count": len(improving),
         "shifts": [(shift, room.skills[shift.skill].title) for shift in shifts],
-        "quiz": next(iter(quiz_summaries(course, changes.analysed.arrays["asked"])), None),
+        "quiz": next(iter(quiz_summaries(analyses.course, changes.analysed.arrays["asked"])), None),
     }
 
 
@@ -56,11 +59,11 @@ def overview(request: HttpRequest, course: Course) -> HttpResponse:
     newest = flag_queue.with_context(flags, _one_for_each_student(flags))
     names.label_students(request, course, [flag.attempt.student for flag in newest])
     names.label_skills(course, (skill for flag in newest for skill in flag.attempt.problem.skills.all()))
-    questions = Questions(course, room.at)
-    suspects = questions.suspects()
+    analyses = Analyses(course, room.at)
+    suspects = Questions(analyses).suspects()
     driven = driven_skills(course, room, reteach[:SHOWN], suspects)
     context = {
-        **_what_changed(request, course, room),
+        **_what_changed(analyses, room),
         "suspect_count": len(suspects),
         "has_sections": sections_of(request, course).count() > 1,
         "room": room,

@@ -25,12 +25,11 @@ from kt_plugin.pages.serving import (
     require_curriculum_change,
 )
 from kt_plugin.reports import problems as report
+from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.classroom import natural_order
 from kt_plugin.reports.mastery import skill_finder
 from kt_plugin.reports.questions import Questions
 from kt_plugin.services import content, edits, tidying
-
-MOST_SUSPECTS = 5000
 
 
 def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
@@ -40,7 +39,7 @@ def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
     elif skill := listing.given_id(request, "skill"):
         problems = report.tagged_with(problems, skill)
     if request.GET.get("show") == "suspect":
-        problems = problems.filter(pk__in=Questions(course).suspects()[:MOST_SUSPECTS])
+        problems = problems.filter(pk__in=Questions(Analyses(course)).suspects())
     elif request.GET.get("show") == "aside":
         problems = problems.filter(set_aside=True)
     if search := listing.searched(request):
@@ -61,7 +60,7 @@ def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
     shared = set() if may_change else set(page) - _changeable(request, course, page)
     hosts_titles, hosts_tags = (managed(fact, page) for fact in ("problem.title", "problem.skills"))
     skills = names.label_skills(course, (skill for row in rows for skill in row.skills))
-    judged = Questions(course)
+    judged = Questions(Analyses(course))
     quality = judged.quality(list(page))
     context = {
         "page": page,
@@ -103,7 +102,7 @@ def _csv_rows(course: Course, ids: list[int]) -> Iterator[tuple[Any, ...]]:
         *("problem", "problem_title", "skills", "attempts", "right", "share_right", "usual_seconds", "mean_score"),
         *("discrimination", "warning", "set_aside"),
     )
-    judged = Questions(course, may_be_stale=False)
+    judged = Questions(Analyses(course, may_be_stale=False))
     for batch in sql.batches(ids):
         quality = judged.quality(batch)
         for problem, skills, results, usual in report.problem_rows(course, batch):

@@ -22,7 +22,7 @@ from kt_plugin.pages.serving import (
     require_curriculum_change,
 )
 from kt_plugin.reports import problems, quizzes
-from kt_plugin.reports.analyses import analysed
+from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.problems import Results
 from kt_plugin.reports.questions import Quality, Questions, common_wrong_answers
 from kt_plugin.services import edits
@@ -45,7 +45,7 @@ class Question(NamedTuple):
 
 def _questions(request: HttpRequest, course: Course, ids: Sequence[int], most_wrong: int) -> dict[str, Any]:
     at = dates.cutoff(request)
-    rows, judged = problems.problem_rows(course, ids, at), Questions(course, at)
+    rows, judged = problems.problem_rows(course, ids, at), Questions(Analyses(course, at))
     names.label_skills(course, (skill for row in rows for skill in row.skills))
     quality, wrong = judged.quality(ids), common_wrong_answers(course, ids, most_wrong, at)
     allowed = set(_may_set_aside(request, course).filter(pk__in=ids).values_list("pk", flat=True))
@@ -101,7 +101,7 @@ def quiz_summaries(course: Course, asked: Any) -> list[quizzes.QuizSummary]:
 @course_page
 @can_hide_names
 def quiz_list(request: HttpRequest, course: Course) -> HttpResponse:
-    found = analysed("changes", course, dates.cutoff(request))
+    found = Analyses(course, dates.cutoff(request))["changes"]
     page = listing.paged(request, quiz_summaries(course, found.arrays["asked"]))
     return render(request, "kt_plugin/quizzes.html", {"page": page, "analysed": found})
 

@@ -28,6 +28,7 @@ from kt_plugin.pages.serving import (
 )
 from kt_plugin.pages.views.changes import over_time
 from kt_plugin.reports import problems
+from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.carelessness import FlagRate, rates_by_skill
 from kt_plugin.reports.classroom import Tally, natural_order
 from kt_plugin.reports.questions import Questions, driven_skills
@@ -99,6 +100,7 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
     model = load_model_or_defaults(course.curriculum.active_version_id)
     observed, predicted, students = learning_curve(model, pk, room.rows[room.rows["skill"] == pk])
     points = int(np.count_nonzero(students >= CURVE_STUDENTS))
+    analyses = Analyses(course, room.at)
     counting = problems.tagged_with(problems.problems_of(course), pk).filter(set_aside=False)
     hardest = problems.hardest_first(course, counting, room.at)
     context = {
@@ -114,8 +116,8 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
         "curve": points > 1 and charts.learning_curve(observed[:points].tolist(), predicted[:points].tolist()),
         "curve_students": points and (int(students[0]), int(students[points - 1])),
         "hardest": problems.problem_rows(course, hardest[:HARDEST_SHOWN], room.at),
-        "driven": driven_skills(course, room, [pk], Questions(course, room.at).suspects()).get(pk),
-        "over_time": pk in room.levels and not only and over_time(request, course, pk, room.criterion.mastered / 100),
+        "driven": driven_skills(course, room, [pk], Questions(analyses).suspects()).get(pk),
+        "over_time": pk in room.levels and not only and over_time(request, analyses, pk, room.criterion.mastered / 100),
         "rate": rates_by_skill(course, room.progress, room.at).get(pk),
         "is_new": bool(course.curriculum.active_version_id) and not model.knows_skills([pk])[0],
         "managed": managed_fields(record),
