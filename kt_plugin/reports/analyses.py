@@ -30,6 +30,7 @@ Arrays = dict[str, np.ndarray]
 LAYOUT = 1
 # A page analyses this many answers itself. A larger log's result may be a second old for each 200 of its answers.
 QUICK, ANSWERS_PER_SECOND = 20_000, 200
+NO_SUSPECTS = np.empty(0, np.int64)
 ASKED = np.dtype([("id", "i8"), ("students", "i4"), ("mean_score", "f8"), ("time", "f8"), ("set_aside", "?")])
 
 
@@ -106,6 +107,7 @@ class Analyses:
     def __init__(self, course: Course, at: datetime | None = None, *, may_be_stale: bool = True) -> None:
         self.course, self.at, self.may_be_stale = course, at, may_be_stale
         self._found: dict[str, Analysed] = {}
+        self._students, self._log = set[int](), read_stored([])
 
     def __getitem__(self, kind: str) -> Analysed:
         if kind not in self._found:
@@ -113,17 +115,22 @@ class Analyses:
         return self._found[kind]
 
     def material(self, kind: str) -> Material:
-        students = _subject(kind, self.course)[1].values_list("pk", flat=True)
-        return Material(self.course, read_stored(students, self.at), self._suspects(kind))
+        suspects = self.suspects() if kind == "changes" else NO_SUSPECTS
+        students = set(_subject(kind, self.course)[1].values_list("pk", flat=True))
+        # The course's log is part of the curriculum's, which may have just been read.
+        if not students <= self._students:
+            self._students, self._log = students, read_stored(students, self.at)
+        return Material(self.course, self._log[np.isin(self._log["student"], list(students))], suspects)
 
-    def _suspects(self, kind: str) -> np.ndarray:
-        judged = self["questions"].arrays["items"] if kind == "changes" else np.empty(0, items.ITEM)
+    def suspects(self) -> np.ndarray:
+        judged = self["questions"].arrays["items"]
         return judged["id"][judged["fault"] > 0]
 
     def _kept(self, kind: str) -> Analysed:
-        course, (name, students), suspects = self.course, _subject(kind, self.course), self._suspects(kind)
+        course, (name, students) = self.course, _subject(kind, self.course)
         signature, answers = _signature(students)
-        signature += f" {zlib.crc32(suspects.tobytes())}"
+        if kind == "changes":
+            signature += f" {zlib.crc32(self.suspects().tobytes())}"
         kept = Analysis.objects.filter(name=name, layout=LAYOUT, curriculum=course.curriculum_id).first()
         if kept and kept.signature == signature:
             return Analysed(_unpacked(kept))
@@ -132,7 +139,7 @@ class Analyses:
                 return _stale(kept)
             # A worker that was asked that long ago is not coming.
             if not (kept and kept.asked) and _ask_worker(kind, course):
-                kept = kept or _packed(name, course, KINDS[kind](Material(course, read_stored([]), suspects)))
+                kept = kept or _packed(name, course, KINDS[kind](Material(course, read_stored([]), NO_SUSPECTS)))
                 sql.after_commit(_note_asking, kept)
                 return _stale(kept)
         started, arrays = time.time(), KINDS[kind](self.material(kind))

@@ -14,7 +14,6 @@ from kt_plugin.engine.marks import HIGHEST_ERROR
 from kt_plugin.models import Course
 from kt_plugin.reports import problems
 from kt_plugin.reports.analyses import Analyses
-from kt_plugin.reports.classroom import Classroom
 
 WARNINGS = {
     Fault.REVERSED: _("Students who know this get it wrong: check the key."),
@@ -65,24 +64,24 @@ class Questions:
         return [pk for pk in ids if pk in kept]
 
 
-def driven_skills(course: Course, room: Classroom, skills: Collection[int], suspects: list[int]) -> dict[int, Driven]:
-    """Those of the skills that look weaker than they would without their suspect questions."""
-    by_skill, wanted = defaultdict(list), set(suspects)
-    for skill, problem in (
-        problems.TAGS.filter(skill__in=[NO_ID, *skills]).order_by("problem").values_list("skill", "problem")
-    ):
-        if problem in wanted:
-            by_skill[skill].append(problem)
-    results = problems.results_on(course, [NO_ID, *{pk for ids in by_skill.values() for pk in ids}], room.at)
+def driven_skills(analyses: Analyses, skills: Collection[int]) -> dict[int, Driven]:
+    """Those of the skills that look weaker than they would without their suspect questions, by first marks."""
+    asked, tagged = analyses["changes"].arrays["asked"], defaultdict(list)
+    tags = problems.TAGS.filter(skill__in=[NO_ID, *skills], problem__set_aside=False)
+    for skill, problem in tags.values_list("skill", "problem"):
+        tagged[skill].append(problem)
     driven = {}
-    for skill, ids in by_skill.items():
-        rows, theirs = room.rows["skill"] == skill, [results[pk] for pk in ids if pk in results]
-        answers, total = room.rows["attempts"][rows].sum().item(), room.rows["total_score"][rows].sum().item()
-        others = answers - sum(each.answers for each in theirs)
-        without = (total - sum(each.right + each.partial for each in theirs)) / others if others > 0 else None
-        if answers and (without is None or without - total / answers >= DRIVING):
-            driven[skill] = Driven(ids, total / answers, without)
+    for skill, ids in tagged.items():
+        theirs = asked[np.isin(asked["id"], ids)]
+        if (suspect := np.isin(theirs["id"], analyses.suspects())).any():
+            mean, without = _mean_score(theirs), None if suspect.all() else _mean_score(theirs[~suspect])
+            if without is None or without - mean >= DRIVING:
+                driven[skill] = Driven(theirs["id"][suspect].tolist(), mean, without)
     return driven
+
+
+def _mean_score(asked: np.ndarray) -> float:
+    return float(np.average(asked["mean_score"], weights=asked["students"]))
 
 
 def common_wrong_answers(

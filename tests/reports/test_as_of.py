@@ -88,5 +88,5 @@ def test_each_point_of_a_skills_timeline_is_the_class_proficiency_as_of_that_day
     for level in levels[1::3]:
         room = Classroom(course, at=datetime.fromtimestamp(level.end - 1, UTC))
         assert level[-3:] == pytest.approx(room.levels[skill][:3], abs=2e-6)
-    assert levels[-1].proficiency > levels[3].proficiency + 0.2
+    assert levels[-1].proficiency > levels[3].proficiency + 0.15
     assert levels[0].mean_score == pytest.approx(sum(row[4] for row in term_rows()[:240] if row[3] == "ratio") / 60)

@@ -54,7 +54,7 @@ def test_the_export_of_changes_finds_the_student_who_fell():
     rows = {row["student"]: row for row in rows}
     assert (rows["s00"]["trend"], rows["s00"]["answers_before"], rows["s00"]["answers_after"]) == (
         "slipping",
-        "32",
+        "31",  # The miskeyed question is left out.
         "32",
     )
     assert float(rows["s00"]["change"]) < -0.5

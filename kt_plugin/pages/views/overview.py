@@ -61,7 +61,7 @@ def overview(request: HttpRequest, course: Course) -> HttpResponse:
     names.label_skills(course, (skill for flag in newest for skill in flag.attempt.problem.skills.all()))
     analyses = Analyses(course, room.at)
     suspects = Questions(analyses).suspects()
-    driven = driven_skills(course, room, reteach[:SHOWN], suspects)
+    driven = driven_skills(analyses, reteach[:SHOWN])
     context = {
         **_what_changed(analyses, room),
         "suspect_count": len(suspects),

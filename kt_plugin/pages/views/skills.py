@@ -31,7 +31,7 @@ from kt_plugin.reports import problems
 from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.carelessness import FlagRate, rates_by_skill
 from kt_plugin.reports.classroom import Tally, natural_order
-from kt_plugin.reports.questions import Questions, driven_skills
+from kt_plugin.reports.questions import driven_skills
 from kt_plugin.services import edits, tidying
 
 # A class's group is shown whole. A larger one is cut short, and has pages of its own.
@@ -116,7 +116,7 @@ def skill(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
         "curve": points > 1 and charts.learning_curve(observed[:points].tolist(), predicted[:points].tolist()),
         "curve_students": points and (int(students[0]), int(students[points - 1])),
         "hardest": problems.problem_rows(course, hardest[:HARDEST_SHOWN], room.at),
-        "driven": driven_skills(course, room, [pk], Questions(analyses).suspects()).get(pk),
+        "driven": driven_skills(analyses, [pk]).get(pk),
         "over_time": pk in room.levels and not only and over_time(request, analyses, pk, room.criterion.mastered / 100),
         "rate": rates_by_skill(course, room.progress, room.at).get(pk),
         "is_new": bool(course.curriculum.active_version_id) and not model.knows_skills([pk])[0],
