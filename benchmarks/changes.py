@@ -35,7 +35,9 @@ def find(department: Department) -> Found:
     marks, since = FirstMarks.of(log.catalog, log.answers), TURNING_POINT.timestamp()
     problems = {facts.id: key for key, facts in log.content.problems.items()}
     skills = {pk: key for key, pk in log.content.skills.items()}
-    judged, changes = items.analyse_items(log.catalog, marks), trends.changes_since(marks, since)
+    judged = items.analyse_items(log.catalog, marks)
+    marks = marks.only(judged["fault"][marks.problem] == items.Fault.NONE)
+    changes = trends.changes_since(marks, since)
     shifts = timeline.skill_shifts(marks, np.array([since, np.inf]))
     return Found(
         {str(problems[pk]) for pk in judged["id"][judged["fault"] > 0]},
