@@ -1,6 +1,6 @@
 """Tells how rows of a source differ from the attempts that mirror them, each of which is known by its `origin`."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -11,21 +11,13 @@ from django.db.models import QuerySet
 from kt_plugin.models import sql
 from kt_plugin.models.fields import clean_key, clean_skill_keys
 from kt_plugin.services import courses
-from kt_plugin.services.attempts import placing
+from kt_plugin.services.attempts import mirroring, placing
 from kt_plugin.services.attempts.answer import Answer
+from kt_plugin.services.attempts.mirroring import Stored
 from kt_plugin.sources.orm import identity
 from kt_plugin.sources.orm import rows as host
 from kt_plugin.sources.orm.mappings import HostMapping
 from kt_plugin.sources.orm.rows import Entries, Scope, Tally
-
-
-class Stored(NamedTuple):
-    attempt: int
-    course: int
-    student: int
-    digest: int
-    # A merge dropped the row's own attempt, as the twin of this one.
-    is_alias: bool
 
 
 class Differences(NamedTuple):
@@ -55,17 +47,6 @@ def trial(scope: Scope) -> Iterator[None]:
             transaction.set_rollback(True, sql.alias())
 
 
-def _stored(origins: Iterable[str]) -> dict[str, Stored]:
-    found: dict[str, Stored] = {}
-    for batch in sql.batches(origins):
-        wanted = f"origin IN ({','.join(['%s'] * len(batch))})"
-        query = f"""SELECT origin, id, course_id, student_id, origin_digest, 0 FROM kt_plugin_attempt WHERE {wanted}
-            UNION ALL SELECT x.origin, a.id, a.course_id, a.student_id, x.origin_digest, 1
-            FROM kt_plugin_alias x JOIN kt_plugin_attempt a ON a.id = x.attempt_id WHERE x.{wanted}"""
-        found |= {row[0]: Stored(*row[1:]) for row in sql.fetch(query, batch * 2)}
-    return found
-
-
 def compare_rows(source: HostMapping, keys: list[str], scope: Scope, just_made: Collection[str]) -> Differences:
     whole = Differences([], {}, [], Tally(), set())
     for batch in sql.batches(keys):
@@ -87,7 +68,7 @@ def compare(
 ) -> Differences:
     """Those of the `expected` rows that are missing are withdrawn."""
     read = host.read(source, rows)
-    stored = _stored(origin(source, key) for key in {*read, *expected})
+    stored = mirroring.find(origin(source, key) for key in {*read, *expected})
     keys = {str(entries[0]["course"]) for entries in read.values() if not isinstance(entries, Exception)}
     # A key may have changed with no signal.
     with trial(scope) if scope.dry_run else nullcontext():
