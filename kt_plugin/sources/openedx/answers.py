@@ -107,5 +107,7 @@ def _compare(course: Any, users: Collection[int], block: Any) -> Differences:
 
 
 def _origins(start: str) -> list[str]:
-    found = (model.objects.filter(origin__startswith=start) for model in (Attempt, Alias))
-    return [each for records in found for each in records.values_list("origin", flat=True) if each]
+    """`startswith` is LIKE BINARY on MySQL, which reads the whole index."""
+    found = (model.objects.filter(origin__istartswith=start) for model in (Attempt, Alias))
+    origins = (each for records in found for each in records.values_list("origin", flat=True))
+    return [each for each in origins if each and each.startswith(start)]
