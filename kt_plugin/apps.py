@@ -9,6 +9,8 @@ class KTPluginConfig(AppConfig):
     name = "kt_plugin"
     verbose_name = _("Knowledge tracing")
     default_auto_field = "django.db.models.BigAutoField"
+    # Open edX's loader installs only the apps that have this. `sources/openedx/apps.py` has the rest.
+    plugin_app: dict[str, object] = {}
 
     def ready(self) -> None:
         from kt_plugin import checks, receivers

@@ -14,6 +14,8 @@ from kt_plugin.models.people import Course, Student
 
 MAPPING_NAME_LENGTH = 150
 ROW_KEY_LENGTH = 255
+# How the origin of an answer from Open edX starts. No mapping's name has a slash.
+OPEN_EDX_ORIGIN = "openedx/"
 
 
 class Account(NamedTuple):
@@ -87,7 +89,7 @@ def managed_fields(record: models.Model) -> list[str]:
 
 def mirrors_host(origin: str | None) -> bool:
     """Whether an attempt with this origin would come back if it were deleted."""
-    return bool(origin and options().SOURCES)
+    return bool(origin and (options().SOURCES or origin.startswith(OPEN_EDX_ORIGIN)))
 
 
 def listed_instructors(course: Course) -> set[Any]:
