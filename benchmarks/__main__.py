@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks.scratch import scratch_site
 
-ON_FILES = ("accuracy", "statuses", "carelessness", "fitting")
-ON_A_SITE = ("commands", "recording", "storing", "reading", "startup", "shapes", "scale")
+ON_FILES = ("accuracy", "statuses", "carelessness", "fitting", "sequencing")
+ON_A_SITE = ("commands", "recording", "storing", "reading", "recommending", "startup", "shapes", "scale")
 
 
 def main() -> None:

@@ -29,6 +29,7 @@ SKILL_DEFAULTS = {
     "network_row": 0,
     "duration_mean": 0,
     "duration_sd": 0,
+    "usual_place": 0,  # Where students usually first meet the skill, from 1. 0 is unknown.
 }
 SKILL_PARAMETERS = np.dtype([(name, "i8" if name in ("attempts", "network_row") else "f8") for name in SKILL_DEFAULTS])
 PROBLEM_PARAMETERS = np.dtype(

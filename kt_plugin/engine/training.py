@@ -23,6 +23,7 @@ from .log import Catalog
 from .model import Model
 from .predict import SERVED
 from .step import find_evidence
+from .usual_order import usual_places
 
 MODELS = (*SERVED, "proficiency")
 NEEDS = {"eikt": {"bkt"}, "blend": {"bkt"}, "proficiency": {"bkt"}, "carelessness": {"bkt", "pfa", "blend"}}
@@ -47,6 +48,8 @@ def fit(catalog: Catalog, answers: np.ndarray, *, carelessness: bool = True, mod
         model = replace(Model.default(attempts.skill_ids, attempts.problem_ids), fit_seconds=seconds)
         model.problems["attempts"][:-1] = attempts.by_problem()
         model.skills["attempts"][:-1] = attempts.by_skill(attempts.by_problem())
+        met = attempts.tags.take(attempts.problem)
+        model.skills["usual_place"][:-1] = usual_places(met.spread(attempts.student), met.skills, len(model.skill_ids))
     parts = set(models)
     if carelessness and not np.isnan(attempts.duration).all():
         parts.add("carelessness")

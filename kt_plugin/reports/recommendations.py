@@ -1,89 +1,171 @@
-"""Which problems to give a student next."""
+"""Which problems to give a student next. `engine.sequencing` has the policy, and this reads what it needs."""
 
-from collections import Counter
+import random
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
+from datetime import datetime
+from itertools import accumulate
 
-from django.db.models import Exists, F, OuterRef, Q, Window
-from django.db.models.functions import RowNumber
+import numpy as np
 from django.utils import timezone
 
 from kt_plugin.conf import options
-from kt_plugin.engine.memory import RETRY_SECONDS
-from kt_plugin.engine.status import Level
-from kt_plugin.models import Attempt, Course, Problem, Skill, Student
-from kt_plugin.reports.mastery import Progress
-from kt_plugin.reports.predictions import Prediction, predict_problems, predict_skills
-
-TAGS: Any = Problem.skills.through.objects
+from kt_plugin.engine import sequencing
+from kt_plugin.engine.log import Catalog, find
+from kt_plugin.engine.predict import predict
+from kt_plugin.engine.sequencing import Candidate, Learner, Plan, Step, Syllabus
+from kt_plugin.engine.usual_order import usual_places
+from kt_plugin.models import Course, Skill, Student
+from kt_plugin.models.log import epoch_seconds
+from kt_plugin.models.practice import (
+    Stock,
+    draw_problems,
+    read_first_answers,
+    read_history,
+    read_offered,
+    read_skill_ids,
+    read_stock,
+)
+from kt_plugin.models.skill_map import read_skill_map
+from kt_plugin.models.versions import load_model_or_defaults
+from kt_plugin.reports.mastery import Progress, SkillName
+from kt_plugin.reports.practice_scope import Scope
+from kt_plugin.reports.predictions import Prediction, PredictionTable
 
 MOST_RECOMMENDED = 50
-# These bound the work in a large curriculum.
-SKILLS_CONSIDERED = 20
-PROBLEMS_CONSIDERED = 100
-# Each is added to a problem's distance from the target chance.
-NOT_STARTED, SOLVED_BEFORE, SAME_SKILL_AGAIN = 0.05, 0.10, 0.03
+# The problems of one skill that are compared in one call. Each answer brings a new draw.
+DRAWN = MOST_RECOMMENDED
+# Before any training, this many answers show the order in which students meet the skills.
+FIRST_ANSWERS = 400
+EVERYTHING = Scope()
 
 
 @dataclass(frozen=True)
 class Recommendation:
-    """`skill` is the one, not yet mastered, for which the problem was chosen."""
+    """`skill` is the one for which the problem was chosen, and `reason` a value of `engine.sequencing.Reason`."""
 
     problem: str
     problem_title: str
     skill: str
     skill_title: str
     prediction: Prediction
+    reason: str
+    # For a prerequisite, the key of the skill that needs help.
+    needed_for: str | None
 
 
-def recommend(course: Course, student: Student, count: int = 5, target: float | None = None) -> list[Recommendation]:
-    """Problems on skills not yet mastered, whose mean mark is near the target. None would count as a retry."""
-    target = options().TARGET_SUCCESS if target is None else target
-    progress = Progress.of([student.pk] if student.pk else [])
-    practised = progress.rows["skill"]
-    started, mastered = set(practised.tolist()), practised[progress.judged.level == Level.MASTERED].tolist()
-    skills = _open_skills(course, student, started, mastered, target)
-
-    attempts = Attempt.objects.filter(student=student.pk or 0)
-    just_now = Q(timestamp__gt=timezone.now() - timedelta(seconds=RETRY_SECONDS))
-    solved = set(attempts.filter(correct=True).values_list("problem", flat=True))
-    tags = list(
-        TAGS.filter(skill__in=skills, problem__hidden=False)
-        .exclude(problem__in=attempts.filter(just_now).values("problem"))
-        .annotate(place=Window(RowNumber(), partition_by=F("skill"), order_by="problem"))
-        .filter(place__lte=PROBLEMS_CONSIDERED)
-        .order_by("problem", "skill")
-        .values_list("problem", "skill")
-    )
-    problems = Problem.objects.only("key", "title", "hidden").in_bulk({problem for problem, _skill in tags})
-    table = predict_problems(course, [student], list(problems.values()))
-    column = {problem: place for place, problem in enumerate(problems)}
-    chances = table.mean_marks(0).tolist()
-    costs = {
-        (problem, skill): abs(chances[column[problem]] - target)
-        + NOT_STARTED * (skill not in started)
-        + SOLVED_BEFORE * (problem in solved)
-        for problem, skill in tags
-    }
-
-    chosen: list[Recommendation] = []
-    uses: Counter[int] = Counter()
-    while costs and len(chosen) < count:
-        problem, skill = min(costs, key=lambda tag: costs[tag] + SAME_SKILL_AGAIN * uses[tag[1]])
-        names = (problems[problem].key, str(problems[problem]), skills[skill].key, str(skills[skill]))
-        chosen.append(Recommendation(*names, table.cell(0, column[problem])))
-        uses[skill] += 1
-        costs = {tag: cost for tag, cost in costs.items() if tag[0] != problem}
-    return chosen
+def _teaching_order(course: Course, mapped: Sequence[int], skills: Collection[int]) -> list[int]:
+    """Those in the skill map's order, then the others as students usually meet them, then as they were added."""
+    ids = np.array(sorted(set(skills).difference(mapped)), np.int64)
+    model = load_model_or_defaults(course.curriculum.active_version_id)
+    known, places = model.skill_ids, model.skills["usual_place"]
+    if len(ids) > 1 and not places.any():
+        first = read_first_answers(course.curriculum_id, FIRST_ANSWERS)
+        known, numbers = np.unique(first["skill"], return_inverse=True)
+        places = np.append(usual_places(first["student"], numbers, len(known)), 0)
+    places = places[find(known, ids)]
+    return [*(skill for skill in mapped if skill in skills), *ids[np.lexsort((places, places == 0))].tolist()]
 
 
-def _open_skills(
-    course: Course, student: Student, started: set[int], mastered: list[int], target: float
-) -> dict[int, Skill]:
-    """The unmastered skills most worth a look: those begun first, then those whose typical problem suits best."""
-    has_problems = Exists(TAGS.filter(skill=OuterRef("pk"), problem__hidden=False))
-    skills = list(Skill.objects.filter(has_problems, curriculum=course.curriculum_id).exclude(pk__in=mastered))
-    distance = abs(predict_skills(course, [student], skills).mean_marks(0) - target)
-    ranked = sorted(range(len(skills)), key=lambda i: (skills[i].pk not in started, distance[i], skills[i].key))
-    return {skills[i].pk: skills[i] for i in ranked[:SKILLS_CONSIDERED]}
+class Adviser:
+    """For one student at one time. A `target` that is given holds for every problem; the site's is eased for help."""
+
+    def __init__(
+        self,
+        course: Course,
+        student: Student,
+        scope: Scope = EVERYTHING,
+        at: datetime | None = None,
+        target: float | None = None,
+    ) -> None:
+        self._course, self._student, self._scope, self._target = course, student, scope, target
+        self.progress, self._history = Progress.of([student.pk] if student.pk else []), read_history(student.pk or 0)
+        (now,) = epoch_seconds([at or timezone.now()])
+        self.learner = Learner.of(self.progress.rows, self.progress.judged, self._history, now)
+        self.skill_map = read_skill_map(course.curriculum_id)
+        skills = read_skill_ids(course.curriculum_id) if scope.skills is None else scope.skills
+        self.order = _teaching_order(course, self.skill_map.order, skills)
+        stock = self._read_stock()
+        # Those that have a problem to offer, as far ahead as was looked.
+        self.offered = [skill for skill in self.order if skill in stock.skills]
+        self.plan = Plan(self.learner, Syllabus(self.offered, self.skill_map.prerequisites, stock.exhausted))
+        self._candidates: dict[int, list[Candidate]] = {}
+        self._cells: dict[int, tuple[PredictionTable, int]] = {}
+
+    def next(self, count: int) -> list[Recommendation]:
+        return self._described([self._deal(self.plan.steps, count) or self._deal(self.plan.extras(), count)])[0]
+
+    def help_with(self, skills: Sequence[int], count: int) -> dict[int, list[Recommendation]]:
+        """Problems for each skill, or for its prerequisite."""
+        steps = [self.plan.help_with(skill) if skill in self.offered else [] for skill in skills]
+        self._draw({step.skill for some in steps for step in some})
+        return dict(zip(skills, self._described([self._deal(some, count) for some in steps]), strict=True))
+
+    def _read_stock(self) -> Stock:
+        """Of the skills begun, enough of the next ones, and the prerequisites of both."""
+        learner, given = self.learner, self._scope.problems
+        if given is not None:
+            return Stock(set(given), {skill for skill, problems in given.items() if learner.solved >= set(problems)})
+        begun = set(self.progress.rows["skill"].tolist())
+        ahead = [skill for skill in self.order if skill not in begun]
+        for reach in (2 * sequencing.MOST_NEW_SKILLS, len(ahead)):
+            skills = sequencing.with_prerequisites({*begun, *ahead[:reach]}, self.skill_map.prerequisites)
+            stock = read_stock(skills, self._scope.excluded, begun - learner.mastered, learner.solved)
+            if reach >= len(ahead) or len(stock.skills - begun) >= sequencing.MOST_NEW_SKILLS:
+                break
+        return stock
+
+    def _deal(self, steps: list[Step], count: int) -> dict[int, Step]:
+        def ranked(step: Step) -> list[int]:
+            if step.skill not in self._candidates:
+                # Together with as many of the next steps as should fill the list.
+                start = steps.index(step)
+                filled = accumulate(sequencing.turns(steps)[start:], initial=0)
+                self._draw({each.skill for each, size in zip(steps[start:], filled, strict=False) if size < count})
+            target = sequencing.aim(step.reason, options().TARGET_SUCCESS) if self._target is None else self._target
+            return sequencing.rank_problems(self.plan, step.skill, self._candidates[step.skill], target)
+
+        return sequencing.deal(steps, ranked, count)
+
+    def _draw(self, skills: set[int]) -> None:
+        """Find and predict some problems of each skill: unseen ones, and those that were seen longest ago."""
+        history, learner, scope = self._history, self.learner, self._scope
+        skills -= self._candidates.keys()
+        seen = {skill: set(history["problem"][history["skill"] == skill].tolist()) for skill in skills}
+        seed = f"{self._student.pk or self._student.key} {len(history)}"
+        if scope.problems is None:
+            drawn = draw_problems({skill: seen[skill] | scope.excluded for skill in skills}, DRAWN, seed)
+        else:
+            unseen = {skill: sorted(set(scope.problems[skill]) - seen[skill]) for skill in skills}
+            drawn = {skill: random.Random(seed).sample(ids, min(DRAWN, len(ids))) for skill, ids in unseen.items()}
+            seen = {skill: seen[skill].intersection(scope.problems[skill]) for skill in skills}
+        for skill in skills:
+            again = seen[skill] - scope.excluded - learner.just_answered
+            by_need = sorted(again, key=lambda problem: (problem in learner.solved, learner.last_on_problem[problem]))
+            drawn[skill] += by_need[: DRAWN - len(drawn[skill])]
+        found = self._predict({problem for problems in drawn.values() for problem in problems})
+        self._candidates |= {skill: [found[pk] for pk in ids if pk in found] for skill, ids in drawn.items()}
+
+    def _predict(self, wanted: set[int]) -> dict[int, Candidate]:
+        if not (problems := read_offered(wanted)):
+            return {}
+        catalog, ids, now = Catalog.of(problems.facts), [each.id for each in problems.facts], self.learner.now
+        table = PredictionTable(
+            self._course, [self._student], problems, lambda them: predict(them.model, catalog, them.states, ids, now)
+        )
+        self._cells |= {problem: (table, column) for column, problem in enumerate(ids)}
+        marks = zip(problems.facts, table.mean_marks(0).tolist(), strict=True)
+        return {each.id: Candidate(each.id, each.skills, mark) for each, mark in marks}
+
+    def _described(self, lists: list[dict[int, Step]]) -> list[list[Recommendation]]:
+        ids = {skill for chosen in lists for step in chosen.values() for skill in (step.skill, step.needed_for)}
+        stored = Skill.objects.filter(pk__in=set(filter(None, ids))).values_list("pk", "key", "title")
+        names: dict[int | None, SkillName] = {pk: SkillName(key, title or key) for pk, key, title in stored}
+
+        def describe(problem: int, step: Step) -> Recommendation:
+            table, column = self._cells[problem]
+            record, needed_for = table.targets[column], names.get(step.needed_for)
+            why = (step.reason.value, needed_for.key if needed_for else None)
+            return Recommendation(record.key, str(record), *names[step.skill], table.cell(0, column), *why)
+
+        return [[describe(*each) for each in chosen.items() if each[1].skill in names] for chosen in lists]

@@ -90,7 +90,7 @@ def test_recommendations_come_from_unmastered_skills_near_the_target(trained):
     answer("0101", student="new", skills=["skill-02"], start=10)
     chances = {}
     for target in (0.3, 0.8):
-        chosen = api.recommend(course="c", student="new", target=target)
+        chosen = api.recommend(course="c", student="new", target=target, at=START + timedelta(days=1))
         assert len({each.problem for each in chosen}) == 5
         assert "skill-01" not in {each.skill for each in chosen}
         chances[target] = np.mean([each.prediction.probability for each in chosen])

@@ -12,16 +12,10 @@ from django.views.decorators.http import require_safe
 
 from kt_plugin import access
 from tutor_site.practice.forms import AnswerForm
-from tutor_site.practice.models import Answer, Section, Topic
+from tutor_site.practice.models import Answer, Section
 
 # A question that was left open for longer is asked afresh, or else untimed: a break is not thinking.
 LONGEST_THINK = timedelta(minutes=15)
-STATUS_WORDS = {
-    "too_early": "Just started",
-    "needs_help": "Keep practising",
-    "close": "Nearly there",
-    "mastered": "Mastered",
-}
 
 
 @require_safe
@@ -79,13 +73,4 @@ def _open_question(section: Section, user: Any) -> Answer | None:
 
 
 def _page(request: Any, section: Section, asked: Answer | None, form: AnswerForm) -> HttpResponse:
-    from kt_plugin import api
-
-    mastery = api.mastery(course=section.key, student=request.user)
-    progress = [
-        {"topic": topic, "mastery": row, "status": STATUS_WORDS[row.status] if row else "Not started"}
-        for topic in Topic.objects.filter(questions__unit=section.unit).distinct().order_by("pk")
-        for row in [mastery.get(topic.key)]
-    ]
-    context = {"section": section, "asked": asked, "form": form, "progress": progress}
-    return render(request, "practice/practice.html", context)
+    return render(request, "practice/practice.html", {"section": section, "asked": asked, "form": form})

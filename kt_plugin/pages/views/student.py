@@ -14,26 +14,18 @@ from django.utils.translation import gettext as _
 from kt_plugin.engine.marks import is_error
 from kt_plugin.models import Attempt, Course, Skill, Student, StudentState
 from kt_plugin.models.status import Status, criterion_of
-from kt_plugin.pages import charts, listing, names, wording
+from kt_plugin.pages import advice, charts, listing, names, wording
 from kt_plugin.pages.serving import can_hide_names, course_page, render
 from kt_plugin.pages.views.students import find_student
 from kt_plugin.reports.carelessness import confirmed_flags, count_flags, rates_by_student
 from kt_plugin.reports.classroom import Tally
-from kt_plugin.reports.mastery import (
-    MasteryStep,
-    Progress,
-    SkillName,
-    history_of,
-    mastery_of,
-    skill_labels,
-    skill_names,
-)
+from kt_plugin.reports.mastery import MasteryStep, Progress, history_of, mastery_of
 from kt_plugin.reports.problems import TAGS
-from kt_plugin.reports.recommendations import recommend
+from kt_plugin.reports.recommendations import Adviser
 from kt_plugin.reports.standings import Standing
 
 SKILLS_SHOWN = 12
-SUGGESTED = 4
+SUGGESTED, SUGGESTED_FOR_HELP = 4, 2
 LATEST_SHOWN = 8
 # As many as fit on one sheet, with long titles.
 SUMMARY_SKILLS = 16
@@ -49,11 +41,17 @@ def _shown_student(request: HttpRequest, course: Course, pk: int) -> Student:
     return student
 
 
-def _standings(course: Course, student: Student) -> list[tuple[Skill, Standing]]:
-    """The most urgent first."""
+def _labelled_skills(course: Course) -> dict[int, Skill]:
     skills = Skill.objects.filter(curriculum=course.curriculum_id).in_bulk()
-    for pk, label in skill_labels({pk: SkillName(each.key, str(each)) for pk, each in skills.items()}).items():
-        skills[pk].label = label
+    names.label_skills(course, skills.values())
+    return skills
+
+
+def _standings(
+    course: Course, student: Student, skills: dict[int, Skill] | None = None
+) -> list[tuple[Skill, Standing]]:
+    """The most urgent first."""
+    skills = _labelled_skills(course) if skills is None else skills
     standings = [standing for standing in Standing.of(Progress.of([student.pk])) if standing.skill in skills]
     standings.sort(key=lambda s: (not s.is_stuck, wording.URGENT_FIRST.index(s.status), s.proficiency))
     return [(skills[standing.skill], standing) for standing in standings]
@@ -115,11 +113,44 @@ def _answer_table(attempts: Iterable[Attempt], steps: dict[int, MasteryStep] | N
     }
 
 
+def _advice(
+    adviser: Adviser, skills: dict[int, Skill], shown: list[Skill], standings: list[tuple[Skill, Standing]]
+) -> dict[str, Any]:
+    """What to set next, and under each skill shown that needs help."""
+    labels: dict[str | None, str] = {skill.key: str(skill) for skill in skills.values()}
+    by_key = {skill.key: standing for skill, standing in standings}
+    helps = adviser.help_with([skill.pk for skill in shown if skill.pk in adviser.learner.in_need], SUGGESTED_FOR_HELP)
+    suggestions = adviser.next(SUGGESTED)
+    changes = [abs(part.change) for each in suggestions for part in each.prediction.explanation.contributions]
+    return {
+        "due": set(adviser.learner.due()),
+        "helps": {
+            pk: {
+                "problems": [(each, each.needed_for and labels.get(each.skill)) for each in found],
+                "why_nothing": "" if found else advice.why_nothing(adviser, pk),
+            }
+            for pk, found in helps.items()
+        },
+        "suggestions": [
+            (
+                each,
+                advice.reason(each, labels),
+                labels.get(each.skill, each.skill_title),
+                by_key.get(each.skill),
+                wording.in_whole_points(each.prediction.explanation, each.prediction.probability),
+            )
+            for each in suggestions
+        ],
+        "why_nothing": "" if suggestions else advice.why_nothing(adviser),
+        "widest": max([0.1, *changes]),
+    }
+
+
 @course_page
 @can_hide_names
 def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
-    record = _shown_student(request, course, pk)
-    standings = _standings(course, record)
+    record, all_skills = _shown_student(request, course, pk), _labelled_skills(course)
+    standings = _standings(course, record, all_skills)
     if listing.wants_csv(request):
         header = ("skill", "skill_title", *listing.STANDING_COLUMNS, "last_answer")
         cells = (
@@ -130,29 +161,24 @@ def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
     skills = [skill for skill, _standing in page]
     histories, flagged = _histories(record, skills), _flagged(course, record)
     provisional = {row.skill for row in mastery_of(course, [record]) if row.provisional}
-    by_key = {skill.key: standing for skill, standing in standings}
-    suggestions, named = recommend(course, record, SUGGESTED), skill_names(course)
-    labels = {named[pk].key: label for pk, label in skill_labels(named).items()}
-    changes = [abs(part.change) for each in suggestions for part in each.prediction.explanation.contributions]
+    advised = _advice(Adviser(course, record), all_skills, skills, standings)
+    helps = advised.pop("helps")
     context = {
         "student": record,
         "page": page,
-        "has_partial_credit": any(standing.has_partial_credit for standing in by_key.values()),
+        "has_partial_credit": any(standing.has_partial_credit for _skill, standing in standings),
         "cards": [
-            (skill, standing, skill.key in provisional, _trail(course, histories[skill.pk], flagged, SMALL))
+            (
+                skill,
+                standing,
+                skill.key in provisional,
+                _trail(course, histories[skill.pk], flagged, SMALL),
+                helps.get(skill.pk),
+            )
             for skill, standing in page
         ],
         "tally": _tally(standings),
-        "suggestions": [
-            (
-                each,
-                labels.get(each.skill, each.skill_title),
-                by_key.get(each.skill),
-                wording.in_whole_points(each.prediction.explanation, each.prediction.probability),
-            )
-            for each in suggestions
-        ],
-        "widest": max([0.1, *changes]),
+        **advised,
         "rate": rates_by_student(course).get(pk),
         **_answer_table(_newest_first(record)[:LATEST_SHOWN]),
     }

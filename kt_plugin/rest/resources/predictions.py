@@ -7,11 +7,13 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from rest_framework.request import Request
-from rest_framework.serializers import BooleanField, CharField, FloatField, IntegerField
+from rest_framework.serializers import BooleanField, CharField, ChoiceField, FloatField, IntegerField
 
+from kt_plugin.engine.sequencing import Reason
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Problem, Skill, Student
 from kt_plugin.reports import predictions, recommendations
+from kt_plugin.reports.practice_scope import Scope
 from kt_plugin.rest import limits, scope
 from kt_plugin.rest.cells import practised_cells
 from kt_plugin.rest.inputs import Input, Key, Keys, Moment, Number, Switch
@@ -38,6 +40,10 @@ class RecommendationFilters(Input):
     student = Key("By default, you.")
     count = Number(1, recommendations.MOST_RECOMMENDED, whole=True, default=5)
     target = Number(0, 1, "The chance of success to aim for. By default, the site's.")
+    skills = Keys("Only these skills, or the skills of these units. It may be repeated.")
+    problems = Keys("Only these problems. It may be repeated.")
+    exclude = Keys("Not these problems. It may be repeated.")
+    at = Moment("When the problem would be answered. By default, now.", future=True)
 
 
 class Contribution(Shape):
@@ -83,8 +89,10 @@ class Prediction(Chances):
 class Recommendation(Shape):
     problem = CharField()
     problem_title = CharField()
-    skill = CharField(help_text="The skill, not yet mastered, for which the problem was chosen.")
+    skill = CharField(help_text="The skill for which the problem was chosen.")
     skill_title = CharField()
+    reason = ChoiceField([reason.value for reason in Reason])
+    needed_for = CharField(allow_null=True, help_text="For a prerequisite, the skill that needs help.")
     prediction = Chances()
 
 
@@ -153,6 +161,8 @@ def _on_practised(students: QuerySet[Student], query: dict[str, Any]) -> Found:
 
 @operation(Recommendations, query=RecommendationFilters)
 def list_recommendations(request: Request, query: dict[str, Any]) -> dict[str, Any]:
-    """The next problems for one student: on skills not yet mastered, and near the target chance of success."""
+    """The next problems for one student, best first, each with its reason."""
     student = scope.readable_student(request.user, query)
-    return {"results": recommendations.recommend(student.course, student, query["count"], query.get("target"))}
+    within = Scope.of(student.course, query.get("skills"), query.get("problems"), query.get("exclude"))
+    adviser = recommendations.Adviser(student.course, student, within, query.get("at"), query.get("target"))
+    return {"results": adviser.next(query["count"])}

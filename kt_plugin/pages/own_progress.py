@@ -1,0 +1,87 @@
+"""What a student is told of their own work. It holds no flag, no estimate, and nothing of anyone else."""
+
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+
+from kt_plugin import access
+from kt_plugin.engine.marks import is_error
+from kt_plugin.engine.sequencing import TURN, Reason
+from kt_plugin.models import Student
+from kt_plugin.models.status import Status
+from kt_plugin.pages import wording
+from kt_plugin.reports.mastery import skill_labels, skill_names
+from kt_plugin.reports.recommendations import Adviser
+from kt_plugin.reports.standings import Standing
+
+NEXT_SHOWN, COMING_SHOWN = 3, 12
+WORDS = {
+    Status.TOO_EARLY: gettext_lazy("Just started"),
+    Status.NEEDS_HELP: gettext_lazy("Keep practising"),
+    Status.CLOSE: gettext_lazy("Nearly there"),
+    Status.MASTERED: gettext_lazy("Mastered"),
+}
+REASONS = {
+    Reason.NEEDS_HELP: gettext_lazy("Practice here will pay off most. Start with an easier problem."),
+    Reason.PREREQUISITE: gettext_lazy("This will make %(skill)s easier."),
+    Reason.KEEP_GOING: gettext_lazy("You are on your way. Keep going."),
+    Reason.REVIEW: gettext_lazy("You have mastered this. A quick review will keep it fresh."),
+    Reason.NEW_SKILL: gettext_lazy("You are ready for something new."),
+    Reason.EXTRA: gettext_lazy("You have mastered this. Practise it if you would like more."),
+}
+
+
+class SkillRow(NamedTuple):
+    title: str
+    words: str
+    record: str = ""
+    is_mastered: bool = False
+    is_due: bool = False
+
+
+def records_of(user: Any) -> QuerySet[Student]:
+    """The user's own records as a student, those in current courses first."""
+    own = access.own_records(user).select_related("course__curriculum")
+    return own.order_by("course__archived", "-active", "course__title", "course__key")
+
+
+def _record(standing: Standing) -> str:
+    """Where most were wrong, the effort is what is counted."""
+    if is_error(standing.mean_score):
+        return ngettext("%d answer so far", "%d answers so far", standing.attempts) % standing.attempts
+    return wording.counts(standing.right, standing.attempts, standing.mean_score)
+
+
+def _why_nothing(adviser: Adviser) -> str:
+    if adviser.offered:
+        return _("You have tried everything for now. Take a break, and come back in an hour.")
+    return _("There is nothing to practise here yet.")
+
+
+def context_for(student: Student) -> dict[str, Any]:
+    """For `parts/own_progress.html`."""
+    adviser, named = Adviser(student.course, student), skill_names(student.course)
+    labels, due = skill_labels(named), set(adviser.learner.due())
+    by_key: dict[str | None, str] = {named[pk].key: label for pk, label in labels.items()}
+    standings = {each.skill: each for each in Standing.of(adviser.progress) if each.skill in named}
+    begun = [
+        SkillRow(labels[pk], str(WORDS[each.status]), _record(each), each.status == Status.MASTERED, pk in due)
+        for pk in adviser.order
+        if (each := standings.get(pk))
+    ]
+    coming = [SkillRow(labels[pk], _("Still to come")) for pk in adviser.offered if pk in named and pk not in standings]
+    suggested = {
+        by_key.get(each.skill): str(REASONS[Reason(each.reason)]) % {"skill": by_key.get(each.needed_for)}
+        for each in adviser.next(TURN * (NEXT_SHOWN - 1) + 1)
+    }
+    return {
+        "mastered": sum(row.is_mastered for row in begun),
+        "has_begun": bool(begun),
+        "next": list(suggested.items())[:NEXT_SHOWN],
+        "why_nothing": "" if suggested else _why_nothing(adviser),
+        "skills": [*begun, *coming[:COMING_SHOWN]],
+        "more": len(coming) > COMING_SHOWN,
+        "is_updating": bool(adviser.progress.stale),
+    }
