@@ -10,7 +10,7 @@ from django.utils import timezone
 from benchmarks.markdown import print_table
 from benchmarks.real_logs import set_names
 from benchmarks.scratch import command, on_database, refresh_statistics
-from benchmarks.stopwatch import median_seconds
+from benchmarks.stopwatch import best_seconds
 from kt_plugin import api
 from kt_plugin.models import Course, Problem, Skill, sql
 
@@ -21,7 +21,7 @@ SKILLS = (20, 200, 2000)
 def run(data: Path) -> None:
     rows = []
     for skills in SKILLS:
-        seconds = median_seconds(calls(large_course(skills)), 21)
+        seconds = {name: best_seconds(call, 40) for name, call in calls(large_course(skills)).items()}
         rows.append({"Skills": f"{skills:,}", **{name: f"{each * 1000:.0f} ms" for name, each in seconds.items()}})
     print_table(on_database(f"`api.recommend` with {PROBLEMS:,} problems"), rows)
     if "dbe-kt22" in set_names(data):

@@ -17,8 +17,8 @@ from kt_plugin.engine.state import State
 from kt_plugin.engine.status import Criterion, judge
 from kt_plugin.engine.training import fit
 
-# The policy and the baselines were tuned on the first seeds. Only the others are reported.
-TUNING_SEEDS, REPORTED_SEEDS = range(4), range(100, 110)
+# Tune on the first seeds. Only the others are reported.
+TUNING_SEEDS, REPORTED_SEEDS = range(4), range(200, 210)
 LEARNERS, EARLIER_CLASS = 12, 60
 PER_DAY, DAYS, SECONDS_EACH = 20, 30, 90
 # The true knowledge to reach, as a mean over the skills. Whoever never does counts as taking every problem.

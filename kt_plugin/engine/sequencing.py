@@ -1,5 +1,6 @@
 """What a student should practise next: which skills, in what order and why, and which of their problems."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from itertools import islice
@@ -8,6 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from .log import run_starts
 from .marks import is_error, is_right
 from .memory import RETRY_SECONDS
 from .review import review_times
@@ -43,6 +45,9 @@ class Reason(StrEnum):
     EXTRA = "extra"
 
 
+HELPING = (Reason.NEEDS_HELP, Reason.PREREQUISITE)
+
+
 class Step(NamedTuple):
     skill: int
     reason: Reason
@@ -56,9 +61,10 @@ class Learner(NamedTuple):
     mastered: set[int]
     in_need: set[int]
     stalled: set[int]
-    # For each skill begun and each problem seen, the place in the history of its last answer.
+    # For each skill begun, the place in the history of its last answer.
     last_on_skill: dict[int, int]
-    last_on_problem: dict[int, int]
+    # For each problem seen, its answers.
+    tries: Counter[int]
     solved: set[int]
     # Another answer to one of these would be a retry, and no evidence.
     just_answered: set[int]
@@ -76,14 +82,15 @@ class Learner(NamedTuple):
         is_mastered = judged.level == Level.MASTERED.value
         mastered = set(skills[is_mastered].tolist())
         stalled = skills[~is_mastered & (judged.stuck | (rows["attempts"] >= STALLED_AFTER))]
-        places = (np.diff(history["id"], prepend=history["id"][:1]) != 0).cumsum()
+        firsts = run_starts(history["id"])
+        places = firsts.cumsum()
         age = places[-1:] - places
         return cls(
             mastered=mastered,
             in_need=set(skills[judged.stuck | (judged.level == Level.NEEDS_HELP.value)].tolist()),
             stalled=set(stalled.tolist()),
             last_on_skill=dict(zip(history["skill"].tolist(), places.tolist(), strict=True)),
-            last_on_problem=dict(zip(problems.tolist(), places.tolist(), strict=True)),
+            tries=Counter(problems[firsts].tolist()),
             solved=set(problems[is_right(history["score"])].tolist()),
             just_answered=set(problems[abs(now - history["time"]) <= RETRY_SECONDS].tolist()),
             review_at={skill: time for skill, time in review_times(history).items() if skill in mastered},
@@ -153,7 +160,7 @@ class Plan:
     def help_with(self, skill: int) -> list[Step]:
         """The prerequisite to go back to, if there is one, and then the skill itself."""
         root, passed = skill, {skill}
-        while lacks := self._lacking.get(root, set()) - self.learner.stalled - passed:
+        while lacks := self._lacking.get(root, set()) - passed:
             root = min(lacks, key=self._places.__getitem__)
             passed.add(root)
         own = Step(skill, Reason.NEEDS_HELP)
@@ -177,11 +184,11 @@ class Plan:
         learner, last = self.learner, self.learner.last_on_skill
         unmastered = [skill for skill in self._places if skill in self._open]
         begun = sorted((skill for skill in unmastered if skill in last), key=lambda skill: -last[skill])
-        # The stalled take turns, and the one in hand keeps its turn.
-        stalled = sorted(
-            (skill for skill in begun if skill in learner.stalled),
-            key=lambda skill: (skill not in learner.current, last[skill]),
-        )
+        stalled = [skill for skill in begun if skill in learner.stalled]
+        # They take turns, by the skill that each leads to. The one in hand keeps its turn until a change is needed.
+        leads = {skill: self._work_on([skill])[0].skill for skill in stalled}
+        keeps = () if learner.needs_a_change else learner.current
+        stalled.sort(key=lambda skill: (leads[skill] not in keeps, last.get(leads[skill], 0)))
         moving = [skill for skill in begun if skill not in learner.stalled]
         ready = [skill for skill in moving if skill not in learner.in_need and skill not in self.waiting]
         new = sorted(
@@ -202,10 +209,9 @@ class Plan:
         ]
         if not learner.needs_a_change:
             return [*helping, *stuck, *in_hand, *lingering, *others]
-        # Going back to a prerequisite is itself a change. The stuck skill stays in sight, behind whatever is first.
-        back = [step for step in stuck if step.reason == Reason.PREREQUISITE]
-        change = [*helping, *back, *in_hand, *others]
-        return [*change[:1], *helping, *stuck, *change, *lingering]
+        # What needs help stays in sight, behind the first thing that has not stalled.
+        change = [step for step in (*helping, *stuck, *in_hand, *others) if step.skill not in learner.stalled]
+        return [*(change or self._work_on(stalled))[:1], *helping, *stuck, *change, *lingering]
 
 
 class Candidate(NamedTuple):
@@ -216,23 +222,24 @@ class Candidate(NamedTuple):
 
 
 def aim(reason: Reason, target: float) -> float:
-    return max(target, EASIER_TARGET) if reason == Reason.NEEDS_HELP else target
+    return max(target, EASIER_TARGET) if reason in HELPING else target
 
 
 def rank_problems(plan: Plan, skill: int, candidates: Sequence[Candidate], target: float) -> list[int]:
-    """A skill's problems, best first: unseen ones nearest the target, then missed ones, the longest ago first.
+    """A skill's problems, best first: unseen, then missed, then solved; the least tried, then the nearest the target.
 
-    Solved ones come only when none is unseen. Those that also take a skill which is `waiting` go last of their kind.
+    Solved ones come only when none is unseen. One that also takes a skill which is `waiting` goes last, and one that
+    takes a skill not begun goes last of its kind.
     """
     learner = plan.learner
-    seen = learner.last_on_problem
-    has_unseen = any(each.problem not in seen for each in candidates)
+    has_unseen = any(each.problem not in learner.tries for each in candidates)
     ranked = sorted(
         (
-            problem in seen,
             any(other != skill and other in plan.waiting for other in skills),
             problem in learner.solved,
-            seen.get(problem, abs(mark - target)),
+            learner.tries[problem],
+            any(other != skill and other not in learner.last_on_skill for other in skills),
+            abs(mark - target),
             problem,
         )
         for problem, skills, mark in candidates
@@ -243,9 +250,8 @@ def rank_problems(plan: Plan, skill: int, candidates: Sequence[Candidate], targe
 
 def turns(steps: Sequence[Step]) -> list[int]:
     """How many problems each step gets in one round. Those that help share a turn, and a review takes one problem."""
-    helping = (Reason.NEEDS_HELP, Reason.PREREQUISITE)
-    shared = ceil(TURN / max(sum(step.reason in helping for step in steps), 1))
-    sizes = dict.fromkeys(helping, shared) | {Reason.REVIEW: 1, Reason.EXTRA: 1}
+    shared = ceil(TURN / max(sum(step.reason in HELPING for step in steps), 1))
+    sizes = dict.fromkeys(HELPING, shared) | {Reason.REVIEW: 1, Reason.EXTRA: 1}
     return [sizes.get(step.reason, TURN) for step in steps]
 
 

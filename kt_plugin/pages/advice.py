@@ -9,7 +9,7 @@ from kt_plugin.engine.sequencing import Reason
 from kt_plugin.reports.recommendations import Adviser, Recommendation
 
 REASONS = {
-    Reason.NEEDS_HELP: gettext_lazy("An easier problem, where they need help"),
+    Reason.NEEDS_HELP: gettext_lazy("On a skill where they need help"),
     Reason.PREREQUISITE: gettext_lazy("A prerequisite of %(skill)s"),
     Reason.KEEP_GOING: gettext_lazy("Begun, and not yet mastered"),
     Reason.REVIEW: gettext_lazy("Review due"),

@@ -128,7 +128,7 @@ class Adviser:
         return sequencing.deal(steps, ranked, count)
 
     def _draw(self, skills: set[int]) -> None:
-        """Find and predict some problems of each skill: unseen ones, and those that were seen longest ago."""
+        """Find and predict some problems of each skill: unseen ones, and then those least tried."""
         history, learner, scope = self._history, self.learner, self._scope
         skills -= self._candidates.keys()
         seen = {skill: set(history["problem"][history["skill"] == skill].tolist()) for skill in skills}
@@ -141,7 +141,7 @@ class Adviser:
             seen = {skill: seen[skill].intersection(scope.problems[skill]) for skill in skills}
         for skill in skills:
             again = seen[skill] - scope.excluded - learner.just_answered
-            by_need = sorted(again, key=lambda problem: (problem in learner.solved, learner.last_on_problem[problem]))
+            by_need = sorted(again, key=lambda problem: (problem in learner.solved, learner.tries[problem], problem))
             drawn[skill] += by_need[: DRAWN - len(drawn[skill])]
         found = self._predict({problem for problems in drawn.values() for problem in problems})
         self._candidates |= {skill: [found[pk] for pk in ids if pk in found] for skill, ids in drawn.items()}

@@ -94,8 +94,15 @@ def test_a_stuck_student_is_moved_on_and_comes_back():
     assert plan((1, STUCK + "1")).startswith("1 needs_help")
 
 
+def test_a_student_stuck_on_a_skill_and_its_prerequisite_goes_back_to_the_prerequisite():
+    runs = (1, STUCK), (3, STUCK), (2, STUCK)
+    assert plan(*runs[::2], order=[1, 2], needs={2: [1]}, later=DAY) == "1 prerequisite, 2 needs_help"
+    assert plan(*runs, (1, "0"), (4, MASTERED + "111"), needs={2: [1]}).startswith("3 needs_help")
+
+
 def test_several_stuck_skills_take_turns_and_leave_room_for_others():
     assert plan((1, STUCK), (2, STUCK)).startswith("3 new_skill")
+    assert plan((1, STUCK), (2, STUCK), order=[1, 2]) == "1 needs_help, 2 needs_help"
     assert plan((1, STUCK), (2, STUCK), (3, MASTERED + "111")) == "1 needs_help, 2 needs_help"
 
 
@@ -120,10 +127,13 @@ def test_the_gap_before_a_review_doubles_with_each_success(answers, due):
 
 def test_unseen_problems_come_first_and_solved_ones_only_when_there_are_none():
     made = Plan(learner((1, "1001"), later=DAY), Syllabus([1, 2, 3], {3: [2]}))
-    seen = [Candidate(problem, [1], 0.7) for problem in range(4)]
+    seen = [Candidate(problem, [1], 0.1 * problem) for problem in range(4)]
     unseen = [Candidate(10, [1], 0.2), Candidate(11, [1], 0.8), Candidate(12, [1, 3], 0.7)]
-    assert rank_problems(made, 1, seen + unseen, 0.7) == [11, 10, 12, 1, 2]
-    assert rank_problems(made, 1, seen, 0.7) == [1, 2, 0, 3]
+    unseen.append(Candidate(13, [1, 2], 0.7))
+    assert rank_problems(made, 1, seen + unseen, 0.7) == [11, 10, 13, 2, 1, 12]
+    assert rank_problems(made, 1, seen, 0.7) == [2, 1, 3, 0]
+    made.learner.tries[2] += 1
+    assert rank_problems(made, 1, seen, 0.7) == [1, 2, 3, 0]
     assert rank_problems(Plan(learner((1, "1001")), Syllabus([1], {})), 1, seen, 0.7) == []
 
 

@@ -32,7 +32,7 @@ def test_each_skill_that_needs_help_has_suggestions_or_says_why_not(teacher):
         api.record_attempt(course="c", student="s", skills=["unnamed"], correct=False)
     answer("1" * 8, skills=["known"], start=10)
     said = student_page(teacher)
-    assert re.search(r"Try: add-new-0 \(\d+% chance\) From its prerequisite, add Try: carry-new-0", said)
+    assert re.search(r"Try: add-new-0 \d+% chance · From its prerequisite, add Try: carry-new-0", said)
     assert "A prerequisite of carry" in said
     assert said.count("within the last hour") == said.count("have no names") == 1
     assert re.search("known . Mastered Review due", said)
