@@ -23,6 +23,7 @@ PAGES = (
     *("", "grid/", "skills/", "skills/{skill}/", "students/", "students/{student}/", "students/{student}/answers/"),
     *("students/{student}/summary/", "flags/", "problems/", "health/", "health/parameters/", "settings/"),
     *("changes/", "sections/", "skills/map/", "problems/{problem}/", "problems/suggestions/", "quizzes/"),
+    "skills/{skill}/practice/",
 )
 LISTS = (
     *("students/", "skills/", "problems/", "attempts/", "mastery/", "predictions/", "flags/", "verdicts/", "models/"),

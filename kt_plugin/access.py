@@ -68,6 +68,11 @@ def students_with_readable_progress(user: Any) -> QuerySet[Student]:
     return taught | Student.objects.filter(user=user.pk) if is_signed_in(user) and not is_superuser(user) else taught
 
 
+def own_records(user: Any) -> QuerySet[Student]:
+    """The user as a student, in each course."""
+    return Student.objects.filter(user=user.pk) if is_signed_in(user) else Student.objects.none()
+
+
 def may_create_course(user: Any) -> bool:
     return _has_permission(user, "add_course")
 

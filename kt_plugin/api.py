@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.errors import Conflict, InvalidInput, KTError, NotFound
 from kt_plugin.models import Attempt, Course, Problem, Skill, Student, locks, sql
-from kt_plugin.models.fields import clean_count, clean_key, clean_number, clean_skill_keys, clean_time
+from kt_plugin.models.fields import clean_count, clean_key, clean_number, clean_skill_keys, clean_text, clean_time
 from kt_plugin.models.lookups import (
     find_attempt,
     find_course,
@@ -29,6 +29,7 @@ from kt_plugin.models.lookups import (
 from kt_plugin.reports import predictions, recommendations, suggestions
 from kt_plugin.reports.classroom import cutoff_for
 from kt_plugin.reports.mastery import Mastery, mastery_of
+from kt_plugin.reports.practice_scope import Scope
 from kt_plugin.reports.predictions import Prediction, PredictionTable
 from kt_plugin.reports.recommendations import Recommendation
 from kt_plugin.reports.suggestions import Suggestion
@@ -201,13 +202,24 @@ def predict_many(
     return predictions.predict_skills(course, who, wanted, at)
 
 
-def recommend(*, course: Any, student: Any, count: int = 5, target: float | None = None) -> list[Recommendation]:
-    """The next problems for the student: on skills not yet mastered, and near the `target` chance of success."""
-    course = find_course(course)
+def recommend(
+    *,
+    course: Any,
+    student: Any,
+    count: int = 5,
+    target: float | None = None,
+    skills: Iterable[Any] | None = None,
+    problems: Iterable[Any] | None = None,
+    exclude: Iterable[Any] | None = None,
+    at: datetime | None = None,
+) -> list[Recommendation]:
+    """The student's next problems, best first, each with its `reason`. `skills` may name units too."""
+    course, at = find_course(course), None if at is None else clean_time(at, "at", future=True)
     count = clean_count(count, "count", 1, recommendations.MOST_RECOMMENDED)
     target = None if target is None else clean_number(target, "target", 0, 1)
     student = _student_or_newcomer(course, student)
-    return recommendations.recommend(student.course, student, count, target)
+    scope = Scope.of(student.course, skills, problems, exclude)
+    return recommendations.Adviser(student.course, student, scope, at, target).next(count)
 
 
 @sql.writing()
@@ -248,13 +260,22 @@ def remove_instructor(*, course: Any, user: Any) -> None:
     find_course(course).instructors.remove(_user(user))
 
 
-def tag_problem(*, course: Any, problem: Any, skills: Iterable[str] | str) -> None:
-    """Give the problem exactly these skills, in every course of the curriculum, and replay those who answered it."""
-    tags = clean_skill_keys(skills)
+def tag_problem(*, course: Any, problem: Any, skills: Iterable[str] | str, title: str | None = None) -> None:
+    """Give the problem exactly these skills, in every course of the curriculum, and replay those who answered it.
+
+    A key that is new registers the problem, which can then be recommended before anyone has answered it.
+    """
+    tags, key = clean_skill_keys(skills), clean_key(problem, "problem")
+    titled = {} if title is None else {"title": clean_text(title, "title")}
 
     def tag() -> None:
         found = find_course(course)
-        content.set_tags(found.curriculum_id, {find_problem(found, problem).pk: tags}, by_host=True)
+        locks.lock_curricula([found.curriculum_id])
+        if not isinstance(problem, Problem):
+            content.ensure_problems(found.curriculum_id, [(content.ProblemKey(key), ())])
+        record = find_problem(found, problem)
+        edits.edit(record, titled)
+        content.set_tags(found.curriculum_id, {record.pk: tags}, by_host=True)
 
     locks.now_or_after_commit(tag)
 

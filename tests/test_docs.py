@@ -81,6 +81,11 @@ def test_the_python_apis_example_explains_a_prediction_and_regrades(live, capsys
     assert list(Attempt.objects.values_list("correct", flat=True)) == [True] * 4
 
 
+def test_the_next_problems_example_recommends_what_it_registered(live, capsys):
+    run_examples(DOCS / "recommendations.md")
+    assert capsys.readouterr().out == "q1 halves new_skill\n"
+
+
 def test_every_function_of_the_python_api_is_documented():
     manual = text_of(DOCS / "python-api.md") + text_of(DOCS / "importing.md")
     assert [name for name in api.__all__ if name.islower() and not re.search(rf"`{name}\b", manual)] == []

@@ -12,7 +12,9 @@ from kt_plugin.pages.views import (
     health,
     overview,
     parameters,
+    practice_set,
     problems,
+    progress,
     questions,
     sections,
     skill_map,
@@ -37,6 +39,7 @@ COURSE_PAGES: list[URLPattern | URLResolver] = [
     path("skills/map/units/delete/", skill_map.delete_unit, name="delete_unit"),
     path("skills/map/upload/", skill_map.upload, name="upload_map"),
     path("skills/<int:pk>/", skills.skill, name="skill"),
+    path("skills/<int:pk>/practice/", practice_set.practice, name="practice_set"),
     path("skills/<int:pk>/rename/", skills.rename_skill, name="rename_skill"),
     path("skills/<int:pk>/merge/", skills.merge_skill, name="merge_skill"),
     path("skills/<int:pk>/delete/", skills.delete_skill, name="delete_skill"),
@@ -84,6 +87,8 @@ COURSE_PAGES: list[URLPattern | URLResolver] = [
 def pages(course_prefix: str) -> list[URLPattern | URLResolver]:
     return [
         path("", courses.home, name="home"),
+        path("progress/", progress.progress, name="progress"),
+        path("progress/<int:course>/", progress.progress, name="progress_in"),
         path(f"{course_prefix}names/", courses.show_names, name="show_names"),
         path(f"{course_prefix}new/", courses.new_course, name="new_course"),
         path(f"{course_prefix}<int:course>/", include(COURSE_PAGES)),

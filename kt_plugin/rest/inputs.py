@@ -152,7 +152,7 @@ class Moment(Value):
 
 
 class Cutoff(Value):
-    json_schema = {"type": "string", "anyOf": [{"format": "date"}, {"format": "date-time"}]}
+    json_schema = {"type": "string", "examples": ["2026-03-02", "2026-03-02T09:00:00Z"]}
 
     def __init__(self) -> None:
         super().__init__(

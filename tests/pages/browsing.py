@@ -24,6 +24,7 @@ VIEWS = {
     "flags": ["?show=confirmed"],
     "problems": ["?titles=1"],
     "parameters": ["?part=tan&feature=skill", "?part=bkfc", "?part=proficiency"],
+    "practice_set": ["?group=close", "?group=mastered"],
     "summary": ["?flags=1"],
     "manage_student": ["?q=1"],
 }
@@ -57,11 +58,11 @@ def readable_pages(course, mount="/kt/"):
     skill = Skill.objects.filter(curriculum=course.curriculum_id).order_by("pk").first()
     names = ["home", "new_course", "overview", "grid", "skills", "skill", "students", "student", "answers", "summary"]
     names += ["manage_student", "flags", "problems", "health", "parameters", "settings", "skill_map", "suggestions"]
-    names += ["changes", "sections", "problem", "quizzes", "quiz"]
+    names += ["practice_set", "changes", "sections", "problem", "quizzes", "quiz"]
     # A question of the quiz in `named_course`.
     problem = Problem.objects.filter(curriculum=course.curriculum_id).order_by("pk").filter(key__contains=" | ").first()
     names = names if problem else names[:-3]
-    ids = {"skill": skill.pk, "problem": problem and problem.pk, "quiz": problem and problem.pk}
+    ids = {"skill": skill.pk, "practice_set": skill.pk, "problem": problem and problem.pk, "quiz": problem and problem.pk}
     views = VIEWS | {"answers": [f"?skill={skill.pk}"]}
     views["skill_map"] = [f"?skill={skill.pk}", f"?unit={skill.unit_id}"]
     views["grid"] = ["?unit=all"]

@@ -116,11 +116,11 @@ def test_a_visitor_is_sent_to_sign_in_from_every_address(live, client):
     assert client.get("/kt/sign-in/").status_code == 404
 
 
-def test_a_student_sees_no_page_and_an_instructor_who_is_not_staff_sees_no_admin(teacher, make_user):
+def test_a_student_sees_only_their_own_page_and_an_instructor_who_is_not_staff_sees_no_admin(teacher, make_user):
     pupil, browser = make_user("pupil"), Client()
     answer("1", student=pupil)
     browser.force_login(pupil)
-    assert [browser.get(teacher.url(path)).status_code for path in ("/kt/", "", "/kt/courses/new/")] == [403, 404, 403]
+    assert [browser.get(teacher.url(path)).status_code for path in ("/kt/", "", "/kt/courses/new/")] == [200, 404, 403]
     assert teacher.client.get(f"/admin/kt_plugin/course/{teacher.course.pk}/").url.startswith("/admin/login/")
 
 

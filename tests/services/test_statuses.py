@@ -54,7 +54,7 @@ def test_a_criterion_is_one_courses_and_applies_at_once():
     api.set_criterion(course="c", mastered_from=0.7)
     assert (standing().status, standing(course="other").status) == ("mastered", "close")
     assert Course.objects.values_list("mastered_from", "close_from").get(key="c") == (0.7, 0.5)
-    assert api.recommend(course="c", student="s") == []
+    assert {each.reason for each in api.recommend(course="c", student="s")} == {"review"}
     api.set_criterion(course="c", mastered_from=0.95, close_from=0.8)
     assert export("mastery")[0]["status"] == "needs_help"
     api.set_criterion(course="c", mastered_from=None)

@@ -13,7 +13,7 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from numpy.lib.recfunctions import rename_fields
+from numpy.lib.recfunctions import rename_fields, repack_fields
 
 from kt_plugin import api
 from kt_plugin.engine.log import ANSWER
@@ -162,7 +162,7 @@ def test_a_stored_model_scores_a_log_as_it_did(release):
         answers, trace = rename_fields(recorded["answers"], {"correct": "score"}).astype(ANSWER), recorded["trace"]
     assert len(model.blend.network.outputs)
     assert len(model.detectors.forest.roots)
-    assert_same_records(advance(model, MIXED, answers).trace, trace)
+    assert_same_records(repack_fields(advance(model, MIXED, answers).trace[list(trace.dtype.names)]), trace)
 
 
 def test_a_stored_model_takes_partial_credit_as_it_did_but_the_status_does_not(release):

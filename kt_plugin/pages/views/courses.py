@@ -32,6 +32,7 @@ from kt_plugin.pages.serving import (
     require_confirmation,
 )
 from kt_plugin.reports import gradebook
+from kt_plugin.pages.views import progress
 from kt_plugin.reports.course_list import facts_of
 from kt_plugin.reports.exports import EXPORTS
 from kt_plugin.services import courses, subscriptions
@@ -43,6 +44,9 @@ COURSES_SHOWN = 24
 
 @page
 def home(request: HttpRequest) -> HttpResponse:
+    teaches, studies = access.may_use_pages(request.user), access.own_records(request.user).exists()
+    if studies and not teaches:
+        return progress.show(request)
     theirs, archived, search = (
         access.visible(Course, request.user),
         "archived" in request.GET,
@@ -56,8 +60,9 @@ def home(request: HttpRequest) -> HttpResponse:
         "archived": archived,
         "has_archived": theirs.filter(archived=True).exists(),
         "may_create": access.may_create_course(request.user),
+        "studies": studies,
     }
-    return render(request, "kt_plugin/home.html", context, 200 if access.may_use_pages(request.user) else 403)
+    return render(request, "kt_plugin/home.html", context, 200 if teaches else 403)
 
 
 @page
