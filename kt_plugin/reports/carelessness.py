@@ -63,11 +63,15 @@ def count_flags(course: Course, by: str, at: datetime | None = None, **chosen: A
     return counts
 
 
+def errors_until(course: Course, at: datetime | None) -> QuerySet[Attempt]:
+    """The wrong answers that are evidence."""
+    return attempts_until(course, at).filter(correct=False, problem__set_aside=False).exclude(score__gt=HIGHEST_ERROR)
+
+
 def confirmed_flags(course: Course, at: datetime | None = None, **chosen: Any) -> QuerySet[Verdict]:
-    errors = Attempt.objects.filter(pk=OuterRef("pk"), course=course, correct=False, retry=False, **chosen)
-    errors = errors.filter(problem__set_aside=False, **({"timestamp__lte": at} if at else {}))
+    errors = errors_until(course, at).filter(pk=OuterRef("pk"), **chosen)
     # Verdicts are few. A join would let the database start from the course's whole log.
-    return Verdict.objects.filter(Exists(errors.exclude(score__gt=HIGHEST_ERROR)), decision=Decision.CONFIRMED)
+    return Verdict.objects.filter(Exists(errors), decision=Decision.CONFIRMED)
 
 
 def rates_by_student(course: Course, at: datetime | None = None) -> dict[int, FlagRate]:
@@ -75,8 +79,7 @@ def rates_by_student(course: Course, at: datetime | None = None) -> dict[int, Fl
     states = StudentState.objects.filter(student__course=course)
     rows = list(states.values_list("pk", "student__active", "errors"))
     if at:
-        errors_then = attempts_until(course, at).filter(correct=False, problem__set_aside=False)
-        counts = dict(errors_then.exclude(score__gt=HIGHEST_ERROR).values_list("student").annotate(Count("pk")))
+        counts = dict(errors_until(course, at).values_list("student").annotate(Count("pk")))
         rows = [(student, active, counts.get(student, 0)) for student, active, _errors in rows]
     flagged = count_flags(course, "student", at)
     class_errors = sum(errors for _student, active, errors in rows if active)

@@ -62,7 +62,12 @@ def readable_pages(course, mount="/kt/"):
     # A question of the quiz in `named_course`.
     problem = Problem.objects.filter(curriculum=course.curriculum_id).order_by("pk").filter(key__contains=" | ").first()
     names = names if problem else names[:-3]
-    ids = {"skill": skill.pk, "practice_set": skill.pk, "problem": problem and problem.pk, "quiz": problem and problem.pk}
+    ids = {
+        "skill": skill.pk,
+        "practice_set": skill.pk,
+        "problem": problem and problem.pk,
+        "quiz": problem and problem.pk,
+    }
     views = VIEWS | {"answers": [f"?skill={skill.pk}"]}
     views["skill_map"] = [f"?skill={skill.pk}", f"?unit={skill.unit_id}"]
     views["grid"] = ["?unit=all"]

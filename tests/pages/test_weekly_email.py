@@ -233,7 +233,7 @@ def test_the_calendar_is_the_sites_own(teacher, settings, mailoutbox, use_tz):
     assert subscriptions.site_time().utcoffset() >= timedelta(hours=12)
     assert abs(subscriptions.site_time().timestamp() - time.time()) < 5
     teacher.user.email = "teacher@example.org"
-    teacher.user.save()
+    teacher.user.save(update_fields=["email"])
     teacher.posts(SWITCH, on="1")
     WeeklyEmail.objects.update(week="2026-01-05")
     began = time.time()

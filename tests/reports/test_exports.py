@@ -18,7 +18,7 @@ def test_attempts_come_out_in_the_order_answered_with_formulas_made_inert():
 
     first, second = export("attempts")
     assert first == {
-        **dict.fromkeys(["student_name", "skills", "problem_title", "duration", "attempt_number"], ""),
+        **dict.fromkeys(["student_name", "skills", "problem_title", "duration", "attempt_number", "response"], ""),
         "student": "'=1+1",
         "problem": "p",
         "correct": "1",

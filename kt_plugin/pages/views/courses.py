@@ -31,8 +31,8 @@ from kt_plugin.pages.serving import (
     render,
     require_confirmation,
 )
-from kt_plugin.reports import gradebook
 from kt_plugin.pages.views import progress
+from kt_plugin.reports import gradebook
 from kt_plugin.reports.course_list import facts_of
 from kt_plugin.reports.exports import EXPORTS
 from kt_plugin.services import courses, subscriptions

@@ -1,28 +1,25 @@
 """One student: their skills, and the answers behind them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.db.models import F, QuerySet
-from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.utils import formats
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from kt_plugin.engine.marks import is_error
-from kt_plugin.models import Attempt, Course, Skill, Student
-from kt_plugin.models.status import Status, criterion_of
+from kt_plugin.models import Attempt, Course, Skill
+from kt_plugin.models.status import Status
 from kt_plugin.pages import advice, charts, listing, names, wording
+from kt_plugin.pages.one_student import OneStudent
 from kt_plugin.pages.serving import can_hide_names, course_page, render
-from kt_plugin.pages.views.students import find_student
-from kt_plugin.reports.carelessness import count_flags, rates_by_student
-from kt_plugin.reports.classroom import Tally
-from kt_plugin.reports.mastery import MasteryStep, Progress, history_of, mastery_of
+from kt_plugin.reports.carelessness import rates_by_student
+from kt_plugin.reports.mastery import MasteryStep, history_of
 from kt_plugin.reports.problems import TAGS
 from kt_plugin.reports.recommendations import Adviser
-from kt_plugin.reports.standings import Standing
 
 SKILLS_SHOWN = 12
 SUGGESTED, SUGGESTED_FOR_HELP = 4, 2
@@ -33,53 +30,18 @@ SMALL = (260, 112, 24)
 LARGE = {"wide": (1000, 220, 120), "medium": (600, 200, 60), "narrow": (300, 180, 30)}
 
 
-def _shown_student(request: HttpRequest, course: Course, pk: int) -> Student:
-    student = find_student(course, pk)
-    names.label_students(request, course, [student])
-    return student
-
-
-def _labelled_skills(course: Course) -> dict[int, Skill]:
-    skills = Skill.objects.filter(curriculum=course.curriculum_id).in_bulk()
-    names.label_skills(course, skills.values())
-    return skills
-
-
-def _standings(
-    course: Course, student: Student, skills: dict[int, Skill] | None = None
-) -> list[tuple[Skill, Standing]]:
-    """The most urgent first."""
-    skills = _labelled_skills(course) if skills is None else skills
-    standings = [standing for standing in Standing.of(Progress.of([student.pk])) if standing.skill in skills]
-    standings.sort(key=lambda s: (not s.is_stuck, wording.URGENT_FIRST.index(s.status), s.proficiency))
-    return [(skills[standing.skill], standing) for standing in standings]
-
-
-def _tally(standings: list[tuple[Skill, Standing]]) -> Tally:
-    counts = Counter(standing.status.value for _skill, standing in standings)
-    return Tally(*(counts[status] for status in Tally._fields))
-
-
-def _histories(student: Student, skills: list[Skill]) -> dict[int, list[MasteryStep]]:
+def _histories(shown: OneStudent, skills: list[Skill]) -> dict[int, list[MasteryStep]]:
     by_skill = defaultdict(list)
-    for step in history_of(student, [skill.pk for skill in skills]):
+    for step in history_of(shown.record, [skill.pk for skill in skills], shown.at):
         by_skill[step.skill].append(step)
     return by_skill
-
-
-def _flagged(course: Course, student: Student) -> set[int]:
-    return set(count_flags(course, "pk", student=student))
-
-
-def _goal(course: Course) -> float:
-    return float(criterion_of(course).mastered) / 100
 
 
 def _shape(score: float) -> str:
     return "right" if score == 1 else "wrong" if is_error(score) else "partial"
 
 
-def _trail(course: Course, history: list[MasteryStep], flagged: set[int], size: tuple[int, int, int]) -> str:
+def _trail(student: OneStudent, history: list[MasteryStep], size: tuple[int, int, int]) -> str:
     width, height, room = size
     if not (shown := history[-room:]):
         return ""
@@ -87,17 +49,18 @@ def _trail(course: Course, history: list[MasteryStep], flagged: set[int], size: 
     def caption(step: MasteryStep, number: int) -> str:
         return formats.date_format(step.timestamp) if step.timestamp else _("Answer %d") % number
 
-    shapes = ["flagged" if step.attempt in flagged else _shape(step.score) for step in shown]
+    shapes = ["flagged" if step.attempt in student.flagged else _shape(step.score) for step in shown]
     first, last = caption(shown[0], len(history) - len(shown) + 1), caption(shown[-1], len(history))
     chart = charts.proficiency_trail(
-        shown, shapes, _goal(course), (first, "" if last == first else last), (width, height)
+        shown, shapes, student.goal, (first, "" if last == first else last), (width, height)
     )
     part = _("The last %(shown)d of %(all)d answers") % {"shown": len(shown), "all": len(history)}
     return format_html('{}<div class="kt-hint">{}</div>', chart, part) if len(shown) < len(history) else chart
 
 
-def _newest_first(student: Student) -> QuerySet[Attempt]:
-    attempts = Attempt.objects.filter(student=student).select_related("problem", "flag", "verdict")
+def _newest_first(shown: OneStudent) -> QuerySet[Attempt]:
+    attempts = shown.record.attempts.select_related("problem", "flag", "verdict")
+    attempts = attempts.filter(timestamp__lte=shown.at) if shown.at else attempts
     return attempts.order_by(F("timestamp").desc(nulls_last=True), "-pk")
 
 
@@ -111,12 +74,11 @@ def _answer_table(attempts: Iterable[Attempt], steps: dict[int, MasteryStep] | N
     }
 
 
-def _advice(
-    adviser: Adviser, skills: dict[int, Skill], shown: list[Skill], standings: list[tuple[Skill, Standing]]
-) -> dict[str, Any]:
+def _advice(student: OneStudent, shown: list[Skill]) -> dict[str, Any]:
     """What to set next, and under each skill shown that needs help."""
-    labels: dict[str | None, str] = {skill.key: str(skill) for skill in skills.values()}
-    by_key = {skill.key: standing for skill, standing in standings}
+    adviser = Adviser(student.course, student.record)
+    labels: dict[str | None, str] = {skill.key: str(skill) for skill in student.skills.values()}
+    by_key = {skill.key: standing for skill, standing in student.standings}
     helps = adviser.help_with([skill.pk for skill in shown if skill.pk in adviser.learner.in_need], SUGGESTED_FOR_HELP)
     suggestions = adviser.next(SUGGESTED)
     changes = [abs(part.change) for each in suggestions for part in each.prediction.explanation.contributions]
@@ -147,38 +109,32 @@ def _advice(
 @course_page
 @can_hide_names
 def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
-    record, all_skills = _shown_student(request, course, pk), _labelled_skills(course)
-    standings = _standings(course, record, all_skills)
+    shown = OneStudent(request, course, pk)
+    standings = shown.standings
     if listing.wants_csv(request):
         header = ("skill", "skill_title", *listing.STANDING_COLUMNS, "last_answer")
         cells = (
             (skill.key, skill.title or skill.key, *listing.standing_cells(s), s.last_answer) for skill, s in standings
         )
-        return listing.download(course, f"student-{pk}", [header], cells)
+        return listing.download(course, f"student-{pk}", [header], cells, at=shown.at)
     page = listing.paged(request, standings, SKILLS_SHOWN)
     skills = [skill for skill, _standing in page]
-    histories, flagged = _histories(record, skills), _flagged(course, record)
-    provisional = {row.skill for row in mastery_of(course, [record]) if row.provisional}
-    advised = _advice(Adviser(course, record), all_skills, skills, standings)
-    helps = advised.pop("helps")
+    histories, provisional = _histories(shown, skills), {row.skill for row in shown.mastery if row.provisional}
+    # What to set next is today's work.
+    advised = {} if shown.at else _advice(shown, skills)
+    helps = advised.pop("helps", {})
     context = {
-        "student": record,
+        "student": shown.record,
         "page": page,
         "has_partial_credit": any(standing.has_partial_credit for _skill, standing in standings),
         "cards": [
-            (
-                skill,
-                standing,
-                skill.key in provisional,
-                _trail(course, histories[skill.pk], flagged, SMALL),
-                helps.get(skill.pk),
-            )
+            (skill, standing, skill.key in provisional, _trail(shown, histories[skill.pk], SMALL), helps.get(skill.pk))
             for skill, standing in page
         ],
-        "tally": _tally(standings),
+        "tally": shown.tally(),
         **advised,
-        "rate": rates_by_student(course).get(pk),
-        **_answer_table(_newest_first(record)[:LATEST_SHOWN]),
+        "rate": rates_by_student(course, shown.at).get(pk),
+        **_answer_table(_newest_first(shown)[:LATEST_SHOWN]),
     }
     return render(request, "kt_plugin/student.html", context)
 
@@ -186,26 +142,26 @@ def student(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
 @course_page
 @can_hide_names
 def answers(request: HttpRequest, course: Course, pk: int) -> HttpResponseBase:
-    record, context = _shown_student(request, course, pk), dict[str, Any]()
-    attempts, steps = _newest_first(record), {}
+    shown, context = OneStudent(request, course, pk), dict[str, Any]()
+    attempts, steps = _newest_first(shown), {}
     if skill_id := listing.given_id(request, "skill"):
-        skill = get_object_or_404(Skill, curriculum=course.curriculum_id, pk=skill_id)
-        names.label_skills(course, [skill])
+        if not (skill := shown.skills.get(skill_id)):
+            raise Http404
         attempts = attempts.filter(problem__in=TAGS.filter(skill=skill).values("problem"))
-        history, flagged = history_of(record, [skill_id]), _flagged(course, record)
-        standing = dict(_standings(course, record)).get(skill)
+        history, standing = history_of(shown.record, [skill_id], shown.at), dict(shown.standings).get(skill)
         # A low figure that rests on an answer or two would read as weakness.
         if standing and standing.status != Status.TOO_EARLY:
             steps = {step.attempt: step for step in history}
         context = {
             "skill": skill,
             "standing": standing,
-            "trails": {name: _trail(course, history, flagged, size) for name, size in LARGE.items()},
+            "trails": {name: _trail(shown, history, size) for name, size in LARGE.items()},
         }
     if listing.wants_csv(request):
-        return listing.download(course, f"student-{pk}-answers", _answer_rows(attempts, names.are_hidden(request)))
+        rows = _answer_rows(attempts, names.are_hidden(request))
+        return listing.download(course, f"student-{pk}-answers", rows, at=shown.at)
     page = listing.paged(request, attempts)
-    context |= {"student": record, "page": page, **_answer_table(page, steps)}
+    context |= {"student": shown.record, "page": page, **_answer_table(page, steps)}
     return render(request, "kt_plugin/answers.html", context)
 
 

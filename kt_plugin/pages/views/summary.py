@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 
-from kt_plugin.models import Course, Skill, StudentState
+from kt_plugin.models import Course, Skill
 from kt_plugin.models.skill_map import Outline
 from kt_plugin.models.status import Status
 from kt_plugin.pages import units, wording
+from kt_plugin.pages.one_student import OneStudent
 from kt_plugin.pages.serving import can_hide_names, course_page, render
-from kt_plugin.pages.views.student import _goal, _shown_student, _standings, _tally
-from kt_plugin.reports.carelessness import confirmed_flags, count_flags
-from kt_plugin.reports.mastery import mastery_of
+from kt_plugin.reports.carelessness import confirmed_flags, count_flags, errors_until
 from kt_plugin.reports.standings import Standing
 from kt_plugin.reports.units import unit_tally
 
@@ -70,9 +69,9 @@ def _by_unit(rows: Mapping[int, Row], begun: list[units.Group], whole: bool) -> 
 @course_page
 @can_hide_names
 def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
-    record = _shown_student(request, course, pk)
+    student = OneStudent(request, course, pk)
+    record, mastery, standings = student.record, student.mastery, student.standings
     record.label = ""  # A parent knows which child is theirs.
-    mastery, standings = mastery_of(course, [record]), _standings(course, record)
     outline, whole = Outline.read(course.curriculum_id, links=False), "all" in request.GET
     rows = {skill.pk: (skill, standing) for skill, standing in standings}
     groups = units.filled_groups(outline)
@@ -81,8 +80,8 @@ def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     shown = [standing for section in sections for _skill, standing in section.rows]
     context = {
         "student": record,
-        "tally": _tally(standings),
-        "goal": _goal(course),
+        "tally": student.tally(),
+        "goal": student.goal,
         "sections": sections if shown else [],
         "by_unit": bool(groups),
         "is_early": any(row.provisional for row in mastery),
@@ -95,10 +94,10 @@ def summary(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
     }
     if "flags" in request.GET:
         context["flags"] = {
-            "confirmed": confirmed_flags(course, student=record).count(),
+            "confirmed": confirmed_flags(course, student.at, student=record).count(),
             "slip": 0,
             "rushed": 0,
-            **count_flags(course, "kind", student=record),
-            "wrong": StudentState.objects.filter(student=record).values_list("errors", flat=True).first(),
+            **count_flags(course, "kind", student.at, student=record),
+            "wrong": errors_until(course, student.at).filter(student=record).count(),
         }
     return render(request, "kt_plugin/summary.html", context)
