@@ -16,6 +16,8 @@ VAR_DIR.mkdir(mode=0o700, exist_ok=True)
 SECRET_KEY = os.environ.get("SECRET_KEY") or stored_secret(VAR_DIR / "secret-key")
 DEBUG = os.environ.get("DEBUG") == "1"
 ALLOWED_HOSTS = os.environ.get("ALLOWED_HOSTS", "localhost,127.0.0.1,[::1]").split(",")
+# The weekly email is printed, and goes nowhere.
+EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
 
 INSTALLED_APPS = [
     "django.contrib.admin",

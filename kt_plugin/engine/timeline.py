@@ -13,7 +13,7 @@ from .replay import states_after
 from .state import PROGRESS, State
 
 _CELL = [("skill", "i8"), ("end", "f8"), ("students", "i4")]
-# The class's proficiency at a period's end, and its mean mark within the period.
+# The class's proficiency at a period's end, and its mean mark within the period, or NaN if that rests on too few.
 LEVEL = np.dtype([*_CELL, *((name, "f8") for name in ("mean_score", "level", "low", "high"))])
 # The mean marks of the same students before a period, and from it on. `error` is the difference's standard error.
 SHIFT = np.dtype([*_CELL, *((name, "f8") for name in ("before", "after", "error"))])
@@ -49,7 +49,7 @@ def class_levels(model: Model, catalog: Catalog, answers: np.ndarray, ends: np.n
         totals = np.array([np.bincount(groups, rows[name], len(skills)) for name in ("total_score", "attempts")]).T
         marks, attempts = (totals - np.reshape([so_far.get(pk, (0, 0)) for pk in skills.tolist()], (-1, 2))).T
         so_far |= zip(skills.tolist(), totals, strict=True)
-        levels["mean_score"] = marks / np.maximum(attempts, 1)
+        levels["mean_score"] = marks / np.where(attempts >= FEWEST_STUDENTS, attempts, np.nan)
         parts.append(levels[attempts > 0])
     return np.concatenate(parts)
 

@@ -1,6 +1,7 @@
 """Charts as SVG, coloured by `reports.css`. Text passes through `format_html`; coordinates are numbers."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import isnan
 from typing import Any, NamedTuple
 
 from django.utils.formats import date_format
@@ -137,7 +138,8 @@ def _class_timeline(levels: Sequence[Level], goal: float, turn: float | None, wi
     across = [0.02 + 0.96 * (level.end - first.end) / (last.end - first.end) for level in levels]
     points, parts = _estimates(frame, across, [level[-3:] for level in levels], goal)
     parts += [_line("observed", points), _marks("right", points)]
-    parts.append(_marks("partial", map(frame.at, across, [level.mean_score for level in levels])))
+    means = zip(across, (level.mean_score for level in levels), strict=True)
+    parts.append(_marks("partial", (frame.at(x, mean) for x, mean in means if not isnan(mean))))
     for place in (place for place, level in enumerate(levels) if place and level.end == turn):
         middle = (across[place - 1] + across[place]) / 2
         parts.append(_line("expected", [frame.at(middle, 0), frame.at(middle, 1)]))

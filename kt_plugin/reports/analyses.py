@@ -26,12 +26,13 @@ from kt_plugin.reports import periods
 
 Arrays = dict[str, np.ndarray]
 
-# Raise it when an analysis changes, so that kept results are made again.
-LAYOUT = 1
 # A page analyses this many answers itself. A larger log's result may be a second old for each 200 of its answers.
 QUICK, ANSWERS_PER_SECOND = 20_000, 200
 NO_SUSPECTS = np.empty(0, np.int64)
 ASKED = np.dtype([("id", "i8"), ("students", "i4"), ("mean_score", "f8"), ("time", "f8"), ("set_aside", "?")])
+# Raise it when an analysis changes its method. A change of fields has kept results made again by itself.
+REVISION = 1
+LAYOUT = zlib.crc32(repr((REVISION, ASKED, items.ITEM, trends.CHANGE, timeline.SHIFT, timeline.LEVEL)).encode()) >> 1
 
 
 class Analysed(NamedTuple):

@@ -13,7 +13,6 @@ from kt_plugin.reports import analyses
 from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.changes import Changes
 from kt_plugin.reports.questions import Questions, common_wrong_answers
-from kt_plugin.reports.recommendations import recommend
 from kt_plugin.services import workers
 from kt_plugin.services.edits import edit
 from kt_plugin.services.training import trainer
@@ -92,8 +91,7 @@ def test_live_answers_to_a_question_set_aside_are_kept_and_move_nothing(heard):
     assert [(each.retry, each.probability) for each in again] == [(True, None)] * 5
     assert (answer("1", student="t", problem="add-2")[0].probability, heard["skill_mastered"]) == (None, [])
     assert_equals_replay()
-    course = Course.objects.get()
-    assert "add-2" not in [each.problem for each in recommend(course, course.students.get(key="t"))]
+    assert {each.problem for each in api.recommend(course="c", student="t")} == {"add-0", "add-1"}
 
 
 def test_training_notices_a_question_set_aside_and_learns_nothing_from_it():

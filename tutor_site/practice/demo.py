@@ -83,7 +83,9 @@ def _refuse_to_take_over(curriculum: str, courses: Collection[str], usernames: C
 def _create_school(fixture: dict[str, Any]) -> None:
     """Only the practice app's own records. The site's mappings make the courses and problems from them."""
     unit = _create_unit(fixture)
-    instructor = User.objects.create_user(INSTRUCTOR, first_name="Demo instructor", is_staff=True)
+    instructor = User.objects.create_user(
+        INSTRUCTOR, "demo-instructor@example.org", first_name="Demo instructor", is_staff=True
+    )
     instructor.user_permissions.add(Permission.objects.get(content_type__app_label="kt_plugin", codename="add_course"))
     account = User.objects.create_user(STUDENT, first_name=simulation.student_name(simulation.WITH_ACCOUNT))
     for key, (title, numbers) in SECTIONS.items():

@@ -39,7 +39,8 @@ class Differences(NamedTuple):
 @on_primary()
 def follow(user: int, course: str, block: str) -> None:
     """It reads the marks as they now stand, so it may run twice, late or out of turn."""
-    if course_key(context := LearningContextKey.from_string(course)):
+    context: Any = LearningContextKey.from_string(course)
+    if course_key(context):
         _counts, students = _sync(Outline(context), [user], UsageKey.from_string(block).map_into_course(context))
         rebuilding.refresh(students)
 
