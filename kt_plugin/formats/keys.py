@@ -32,6 +32,18 @@ def split(key: str) -> list[str]:
     return [re.sub(r"\\(.)", r"\1", part) if "\\" in part else part for part in key.split(JOINT)]
 
 
+def site_key(site_url: str) -> str:
+    """One spelling of an outside site's address: with no scheme, usual port, query or last slash."""
+    address = re.sub(r"^https?://|[?#].*", "", site_url.strip(), flags=re.I | re.S)
+    host, slash, path = address.partition("/")
+    return (re.sub(r":(80|443)$", "", host.lower()) + slash + path).rstrip("/")
+
+
+def account_key(site_url: str, name: str) -> str:
+    """The student key for an account on an outside site: xAPI's homePage and name, or LTI's issuer and sub."""
+    return shortened(f"{site_key(site_url)}#{name}")
+
+
 def under_key(event_id: str, former: str, present: str) -> str:
     """The id that a quiz answer would have, had its student gone by another key."""
     head, joint, tail = event_id.rpartition(compose("", former, ""))
