@@ -44,6 +44,12 @@ def account_key(site_url: str, name: str) -> str:
     return shortened(f"{site_key(site_url)}#{name}")
 
 
+def moodle_quiz_of(problem: str) -> str:
+    """What the keys of a quiz's questions share when Moodle sends them by xAPI. It is empty for any other key."""
+    quiz, joint, _question = problem.rpartition("&id=")
+    return quiz if joint and "/question/question.php?cmid=" in quiz else ""
+
+
 def under_key(event_id: str, former: str, present: str) -> str:
     """The id that a quiz answer would have, had its student gone by another key."""
     head, joint, tail = event_id.rpartition(compose("", former, ""))

@@ -86,7 +86,7 @@ def _put_off(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
     later, known = [answer.as_attempt() for answer in answers], courses.find_courses(each.course for each in answers)
     for attempt, answer in zip(later, answers, strict=True):
         attempt.course_id = known[answer.course].pk if answer.course in known else 0
-    events = _stored_events((attempt.course_id, attempt.event_id) for attempt in later)
+    events = stored_events((attempt.course_id, attempt.event_id) for attempt in later)
     for index, (attempt, answer, gone) in enumerate(zip(later, answers, were_erased(answers, known), strict=True)):
         if gone:
             raise RefusedAnswer(index, StudentErased())
@@ -150,7 +150,7 @@ def _store_any(answers: Sequence[Answer], sender: Sender) -> list[Recorded]:
         if isinstance(found, KTError):
             raise RefusedAnswer(index, found) if isinstance(found, InvalidInput) else found
         placed.append(found)
-    events, results = _stored_events((each.course_id, each.answer.event_id) for each in placed), []
+    events, results = stored_events((each.course_id, each.answer.event_id) for each in placed), []
     for index, each in enumerate(placed):
         new = each.answer.as_attempt(**each.ids)
         first = events.setdefault((each.course_id, new.event_id), new) if new.event_id else new
@@ -175,7 +175,7 @@ def _fill_in_response(attempt: Attempt, response: str | None) -> None:
             QuerySet.update(Attempt.objects.filter(pk=attempt.pk), response=response)
 
 
-def _stored_events(wanted: Iterable[tuple[int, str | None]]) -> dict[tuple[int, str | None], Attempt]:
+def stored_events(wanted: Iterable[tuple[int, str | None]]) -> dict[tuple[int, str | None], Attempt]:
     events = [(course, event_id) for course, event_id in wanted if event_id]
     found = [
         *sql.rows_for_pairs(Alias.objects.all(), "attempt__course", "event_id", events, "attempt"),

@@ -12,7 +12,7 @@ from kt_plugin.models.changes import log_changed
 from kt_plugin.models.host import Account
 from kt_plugin.models.lookups import student_with_key
 from kt_plugin.services.carrying import carry_over
-from kt_plugin.services.people import erased, twins
+from kt_plugin.services.people import erased, repeats, twins
 from kt_plugin.services.people.finding import key_of
 from kt_plugin.services.people.students import lock_students
 
@@ -107,6 +107,7 @@ def _absorb(duplicate: Student, into: Student, undated: str | None) -> Student:
     if None not in (duplicate.user_id, into.user_id) and duplicate.user_id != into.user_id:
         raise Conflict(_("These students are linked to different accounts, so they cannot be merged."), "into")
     twins.drop(twins.find(duplicate, into, undated), into)
+    repeats.drop_repeats(duplicate, into)
     _transfer_attempts(duplicate, into, into.course)
     duplicate.former_keys.update(student=into)
     FormerKey.objects.filter(course=into.course_id, student=into).update(forwards=True)

@@ -17,6 +17,7 @@ from kt_plugin.services.edits import read_texts
 from kt_plugin.sources.files import placing
 from kt_plugin.sources.files.choices import Choices
 from kt_plugin.sources.files.outcomes import LookAlike, Undecided
+from kt_plugin.sources.files.streamed import Streamed
 
 # Misspellings are looked for only among so many pairs of names.
 PAIRS_COMPARED = 20_000
@@ -40,7 +41,9 @@ class Identities:
     other_names: list[tuple[str, str, str]] = field(default_factory=list)
 
 
-def identify(course: Course, people: Mapping[str, Person], choices: Choices) -> Identities:
+def identify(
+    course: Course, people: Mapping[str, Person], choices: Choices, streamed: Streamed | None = None
+) -> Identities:
     # Brothers and sisters may share a parent's address.
     shared = Counter(person.email.casefold() for person in people.values())
     emails = {key: each.email for key, each in people.items() if each.email and shared[each.email.casefold()] == 1}
@@ -62,7 +65,7 @@ def identify(course: Course, people: Mapping[str, Person], choices: Choices) -> 
     for key in [key for key in unknown if " " not in key and key.casefold() in spelled]:
         if stored := others.pop(spelled[key.casefold()], None):
             _offer(key, unknown.pop(key), stored, choices, found, by_default=False)
-    _by_name(unknown, list(others.values()), choices, found)
+    _by_name(unknown, list(others.values()), choices, found, streamed)
     found.aliases = {alias: found.renames.get(key, key) for alias, key in found.aliases.items()}
     return found
 
@@ -138,13 +141,17 @@ def _offer(key: str, person: Person, stored: _Stored, choices: Choices, found: I
         found.renames[key], found.aliases[key] = stored.key, key
 
 
-def _by_name(unknown: dict[str, Person], others: list[_Stored], choices: Choices, found: Identities) -> None:
+def _by_name(
+    unknown: dict[str, Person], others: list[_Stored], choices: Choices, found: Identities, streamed: Streamed | None
+) -> None:
     ours, theirs = defaultdict(list), defaultdict(list)
     for each in others:
         ours[_words(each.key, each.name)].append(each)
     for key, person in unknown.items():
         theirs[_words(key, person.name)].append(key)
     spare = {" ".join(sorted(words)): words for words in ours.keys() - theirs.keys()}
+    namesakes = {keys[0]: ours[words][0].pk for words, keys in theirs.items() if len(words) > 1 and words in ours}
+    same_sitters = streamed.same_sitters(namesakes) if streamed else set()
     for words, keys in theirs.items():
         alike = (
             words if words in ours else _misspelt(words, spare) if len(theirs) * len(spare) <= PAIRS_COMPARED else None
@@ -155,7 +162,7 @@ def _by_name(unknown: dict[str, Person], others: list[_Stored], choices: Choices
         spare.pop(" ".join(sorted(alike)), None)
         # Where a full name is all that one side has, it is the student's identity.
         is_same = alike == words and len(words) > 1 and (_is_name(key, words) or _is_name(stored.key, words))
-        _offer(key, unknown[key], stored, choices, found, by_default=is_same)
+        _offer(key, unknown[key], stored, choices, found, by_default=is_same or key in same_sitters)
 
 
 def _words(key: str, name: str) -> frozenset[str]:

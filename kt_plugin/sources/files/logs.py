@@ -40,6 +40,7 @@ from kt_plugin.sources.files.responses import Responses
 from kt_plugin.sources.files.sheet import Fate, Sheet
 from kt_plugin.sources.files.sittings import TakenBack
 from kt_plugin.sources.files.storing import Taken
+from kt_plugin.sources.files.streamed import Streamed
 
 
 class _Plan(NamedTuple):
@@ -71,7 +72,7 @@ def import_log(
         classes = Classes(target, people, choices, user)
         whole = log.with_skills(skill_finder(target)) if log.findings.quizzes else log
         found = {
-            each: identities.identify(each, {key: people[key] for key in keys}, choices)
+            each: identities.identify(each, {key: people[key] for key in keys}, choices, Streamed(each, log))
             for each, keys in classes.keys.items()
         }
         if log.format == "sheet":
@@ -118,7 +119,8 @@ def _store(
     names = {*gone["student"].unique(), *gone["student_name"].unique()}
     record = history.begin(course, plan.outcome, source, user, plan.digest, erased=names)
     storing.store_log(record, rows, plan.taken, plan.matcher.former_marks, plan.responses, may_tag, progress)
-    aliases.keep(record, found.aliases, {key: int(rows.student_ids[n]) for n, key in plan.taken.students.items()})
+    students = {*plan.taken.students, *rows.student[rows.fate == Fate.STREAMED].tolist()}
+    aliases.keep(record, found.aliases, {rows.student_keys[n]: int(rows.student_ids[n]) for n in students})
     if rows.by_sitting:
         withdrawing.withdraw(record, *plan.taken_back[:3], contained=rows.twin)
     sql.after_commit(bulk.refresh_statistics, plan.outcome.stored)
@@ -134,10 +136,11 @@ def _plan(course: Course, log: Log, found: Identities, choices: Choices, progres
     rows = Sheet(course, log)
     matcher = Matcher(rows, choices, digest)
     matcher.run(progress)
+    Streamed(course, log).leave_out(rows)
     outcome = Outcome(ImportKind.ANSWERS.value, log.report, format=log.format, quiz=log.quiz or "")
     outcome.stored, outcome.changed, outcome.already_there = map(rows.count, (Fate.NEW, Fate.REGRADED, Fate.THERE))
     outcome.withdrawn, outcome.sittings_withdrawn, outcome.sittings_kept = len(taken_back.going), *taken_back[3:]
-    for fate in (Fate.ERASED, Fate.MOVED, Fate.CONFLICT):
+    for fate in (Fate.ERASED, Fate.MOVED, Fate.STREAMED, Fate.CONFLICT):
         tally(outcome.left_out, fate.name.lower(), rows.count(fate))
     outcome.conflicts = [message for _line, message in matcher.conflicts]
     if outcome.conflicts and not choices.reading.skip_bad_rows:

@@ -22,6 +22,7 @@ STEPS = {
 }
 REASONS = {
     "erased": gettext_lazy("the student was erased"),
+    "streamed": gettext_lazy("that sitting has come from Moodle by xAPI"),
     "moved": gettext_lazy("the student moved to another course"),
     "conflict": gettext_lazy("stored with other values"),
     "section": gettext_lazy("in another section"),

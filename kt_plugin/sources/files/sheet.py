@@ -27,6 +27,8 @@ class Fate(IntEnum):
     CONFLICT = 3
     ERASED = 4
     MOVED = 5
+    # Its sitting came by xAPI.
+    STREAMED = 6
 
 
 def digest(log: Log) -> str:

@@ -1,0 +1,1 @@
+"""Receives xAPI statements, and keeps the answers among them."""
