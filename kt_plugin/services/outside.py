@@ -4,6 +4,7 @@ Only the host, or a sender that the host trusts to speak for the whole site, may
 is found by its tie and never by its key, so typing an outside course's name gives a teacher nothing of it.
 """
 
+from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
 from kt_plugin import limits
@@ -29,17 +30,24 @@ def ensure_course(site_url: str, outside_id: str, title: str = "") -> Course:
     """Find it, or create it with content of its own and no instructor. `title` is only for a new one."""
     if course := find_course(site_url, outside_id):
         return course
-    with sql.writing():
-        locks.lock_new_courses()
+    try:
+        with sql.writing():
+            locks.lock_new_courses()
+            return find_course(site_url, outside_id) or _create(_named(site_url, outside_id), title)
+    except (Conflict, IntegrityError):
+        # A launch and a statement can come at once.
         if course := find_course(site_url, outside_id):
             return course
-        named = _named(site_url, outside_id)
-        key = shortened("/".join(named.values()))
-        if Course.objects.filter(key=key).exists() or Curriculum.objects.filter(key=key).exists():
-            key = courses.unguessable(key)
-        course = courses.create_course(key, title=limits.UNSTORABLE.sub("", title)[: limits.TITLE_LENGTH])
-        OutsideCourse.objects.create(course=course, **named)
-        return course
+        raise
+
+
+def _create(named: dict[str, str], title: str) -> Course:
+    key = shortened("/".join(named.values()))
+    if Course.objects.filter(key=key).exists() or Curriculum.objects.filter(key=key).exists():
+        key = courses.unguessable(key)
+    course = courses.create_course(key, title=limits.UNSTORABLE.sub("", title)[: limits.TITLE_LENGTH])
+    OutsideCourse.objects.create(course=course, **named)
+    return course
 
 
 def tie(course: Course, site_url: str, outside_id: str) -> None:

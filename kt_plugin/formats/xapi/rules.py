@@ -38,12 +38,12 @@ def within(name: str, check: Check, value: Any) -> None:
 
 def _typed(what: str, *types: type) -> Check:
     rule = f"must be {what}"
-    return lambda value: type(value) in types or require(False, rule)
+    return lambda value: require(type(value) in types, rule)
 
 
 def _matching(what: str, pattern: str) -> Check:
     matches, rule = re.compile(pattern).fullmatch, f"must be {what}"
-    return lambda value: (type(value) is str and matches(value)) or require(False, rule)
+    return lambda value: require(type(value) is str and matches(value), rule)
 
 
 def _exactly(word: str) -> Check:
@@ -227,6 +227,10 @@ def _fits_its_object(statement: Mapping[str, Any]) -> None:
 
 def _is_whole(statement: Mapping[str, Any]) -> None:
     _fits_its_object(statement)
+    _voids_a_statement(statement)
+
+
+def _voids_a_statement(statement: Mapping[str, Any]) -> None:
     if statement["verb"]["id"] == VOIDED:
         within("object", _reference, statement["object"])
 
@@ -257,5 +261,5 @@ statement = _record(_STATEMENT, *_NEEDED, also=_is_whole)
 outline = _record(
     _STATEMENT | dict.fromkeys(("object", "context"), _object) | {"result": lambda anything: None},
     *_NEEDED,
-    also=lambda given: given["verb"]["id"] == VOIDED and _is_whole(given),
+    also=_voids_a_statement,
 )

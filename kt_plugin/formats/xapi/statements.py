@@ -147,10 +147,12 @@ def _omission(given: dict[str, Any], dialect: Dialect, related: list[dict[str, A
 
 
 def _with_answer(found: Statement, given: dict[str, Any], dialect: Dialect, related: list[dict[str, Any]]) -> Statement:
-    target, result, is_html = given["object"], given.get("result"), dialect is Dialect.H5P
+    target, result, is_html = given["object"], given.get("result", {}), dialect is Dialect.H5P
     if (score := _score(result)) is None:
         return found._replace(omission=Omission.UNMARKED)
-    definition, problem = target.get("definition"), shortened(target.get("id"))
+    if type(target.get("id")) is not str:
+        return found._replace(omission=Omission.UNUSABLE)
+    definition, problem = target.get("definition"), shortened(target["id"])
     is_quiz = bool(moodle_quiz_of(problem))
     if is_quiz and not score and result.get("response", "given") in ("", None):
         return found._replace(omission=Omission.BLANK)

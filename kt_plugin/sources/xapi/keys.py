@@ -65,7 +65,7 @@ def reaching(course: Course) -> QuerySet[XapiKey]:
 
 def has_lapsed(key: XapiKey) -> bool:
     """A teacher's key works only while they could make it again."""
-    if key.made_by_id is None:
+    if key.made_by_id is None or key.course_id is None:
         return False
     return not (options().XAPI_TEACHER_KEYS and access.visible(Course, key.made_by).filter(pk=key.course_id).exists())
 

@@ -1,4 +1,4 @@
-"""Takes back the answers of voided statements, and keeps them out if they come later. A key voids only its own."""
+"""Takes back the answers of voided statements, also of those that come later. A key reaches only its courses."""
 
 from collections.abc import Collection, Iterable
 
