@@ -65,6 +65,15 @@ def test_another_time_zone_is_told_by_the_quizs_name_or_by_the_class(sender, tim
     assert load(moodle(**dict.fromkeys(people, "10")), name=name).stored == added
 
 
+@pytest.mark.parametrize("use_tz", [True, False])
+def test_an_export_is_in_the_sites_time_zone(sender, settings, use_tz):
+    settings.USE_TZ, settings.TIME_ZONE = use_tz, "Asia/Kathmandu"
+    sender.send(sitting("ann", "10", at("03:35:31"), by_email=True))
+    load(moodle(ann="10", bo="01"), name="grades.csv")
+    sender.send(sitting("bo", "01", at("03:35:02"), by_email=True))
+    assert len(stored("pk")) == 4
+
+
 @pytest.mark.parametrize("export_first", [True, False])
 @pytest.mark.parametrize("direction", [1, -1])
 def test_a_merge_counts_a_sitting_once_and_for_good(sender, export_first, direction):

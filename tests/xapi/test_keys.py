@@ -100,7 +100,7 @@ def test_settings_says_what_came_and_names_nobody(teacher, sender):
     sender.send(sitting("ann", "10e"))
     said = teacher.reads("settings/")
     assert "The last statement came on" in said
-    assert "Stored as answers 2" in said
+    assert "Storedasanswers(2)" in said.replace(" ", "")
     assert "no mark" in said
     assert "1 student from your LMS has the same name" in said
     assert "Ann" not in said

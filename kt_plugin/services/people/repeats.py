@@ -74,9 +74,10 @@ def sittings_in(answers: Iterable[Given]) -> Sittings:
     return Sittings(list(sent.values()), list(exported.values()))
 
 
-def stored(students: Iterable[int], near: Collection[datetime] = ()) -> Sittings:
+def stored(students: Iterable[int], near: Collection[datetime] = (), *, only_sent: bool = False) -> Sittings:
     """The students' sittings, by attempt id: all, or those that could be at one of these times in some zone."""
-    attempts = Attempt.objects.filter(Q(event_id__startswith=EVENT_PREFIX) | Q(event_id__contains=JOINT))
+    is_sent = Q(event_id__startswith=EVENT_PREFIX)
+    attempts = Attempt.objects.filter(is_sent if only_sent else is_sent | Q(event_id__contains=JOINT))
     if near:
         attempts = attempts.filter(timestamp__range=(min(near) - timedelta(days=1), max(near) + timedelta(days=1)))
     columns = ("pk", "student", "problem__key", "event_id", "timestamp", "correct")

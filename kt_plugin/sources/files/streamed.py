@@ -35,7 +35,7 @@ class Streamed:
         return repeats.quiz_titles(self.course.pk) if self.log.format == "moodle" else {}
 
     def _repeated(self, ids: Mapping[str, int]) -> Iterable[repeats.Sitting]:
-        sent = repeats.stored(ids.values()).sent if self.log.format == "moodle" else []
+        sent = repeats.stored(ids.values(), only_sent=True).sent if self.log.format == "moodle" else []
         return repeats.pair(sent, _sittings(self.log, ids), self.titles).values() if sent else ()
 
     def same_sitters(self, ids: Mapping[str, int]) -> set[str]:
