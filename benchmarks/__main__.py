@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.scratch import scratch_site
 
 ON_FILES = ("accuracy", "statuses", "changes", "carelessness", "fitting", "sequencing")
-ON_A_SITE = ("commands", "recording", "storing", "reading", "recommending", "startup", "shapes", "scale")
+ON_A_SITE = ("commands", "recording", "xapi", "storing", "reading", "recommending", "startup", "shapes", "scale")
 
 
 def main() -> None:

@@ -53,6 +53,7 @@ RULES: dict[str, Rule] = {
     "NIGHTLY_AT": (lambda value: value is None or _is_time(value), 'a time such as "02:30", or None'),
     "USE_WORKER": SWITCH,
     "SIGN_IN_FORM": SWITCH,
+    "XAPI_TEACHER_KEYS": SWITCH,
     "KEEP_VERSIONS": COUNT,
     "OVERDUE_HOURS": (lambda value: _is_number(value) and value > 0, "a positive number"),
     "ADMIN_SITE": (lambda value: value is None or isinstance(value, str), "the dotted path of an AdminSite, or None"),

@@ -22,6 +22,7 @@ class Options:
     OVERDUE_HOURS: float = 48
     ADMIN_SITE: str | None = "django.contrib.admin.site"
     SIGN_IN_FORM: bool = False
+    XAPI_TEACHER_KEYS: bool = False
     SOURCES: Sequence[Mapping[str, Any]] = ()
     COURSES: Sequence[Mapping[str, Any]] = ()
     INSTRUCTORS: Sequence[Mapping[str, Any]] = ()

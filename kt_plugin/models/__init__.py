@@ -17,9 +17,11 @@ from kt_plugin.models.imports import (
     Withdrawal,
 )
 from kt_plugin.models.locks import CurriculumLock
+from kt_plugin.models.outside import OutsideCourse
 from kt_plugin.models.people import Course, Erasure, ErasureKey, FormerKey, Student, StudentState
 from kt_plugin.models.submissions import Submission
 from kt_plugin.models.training import ModelVersion, RunOutcome, RunStatus, TrainingRun
+from kt_plugin.models.xapi import XapiCount, XapiKey, XapiQuiz, XapiVoid
 
 __all__ = [
     "Alias",
@@ -41,6 +43,7 @@ __all__ = [
     "ImportKind",
     "Listing",
     "ModelVersion",
+    "OutsideCourse",
     "Overlap",
     "Pending",
     "Problem",
@@ -59,4 +62,8 @@ __all__ = [
     "WaitingAnswer",
     "WeeklyEmail",
     "Withdrawal",
+    "XapiCount",
+    "XapiKey",
+    "XapiQuiz",
+    "XapiVoid",
 ]

@@ -23,6 +23,7 @@ from kt_plugin.pages.views import (
     students,
     suggestions,
     summary,
+    xapi,
 )
 
 COURSE_PAGES: list[URLPattern | URLResolver] = [
@@ -78,6 +79,8 @@ COURSE_PAGES: list[URLPattern | URLResolver] = [
     path("settings/instructors/add/", courses.add_instructor, name="add_instructor"),
     path("settings/instructors/remove/", courses.remove_instructor, name="remove_instructor"),
     path("settings/email/", courses.set_weekly_email, name="set_weekly_email"),
+    path("settings/xapi/add/", xapi.make_key, name="make_xapi_key"),
+    path("settings/xapi/revoke/", xapi.revoke_key, name="revoke_xapi_key"),
     path("settings/gradebook.csv", courses.download_gradebook, name="gradebook"),
     path("settings/export/<slug:kind>.csv", courses.export, name="export"),
     *upload_pages,

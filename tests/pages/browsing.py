@@ -17,7 +17,7 @@ from kt_plugin.services.verdicts import give_verdict
 from tests.classes import answer, simulated_course
 
 HOSTILE = '=1+1 <b>x</b> "a/b" {0} %s'
-OURS = {"/kt/": "/kt/(?!api/|sign-)", "/admin/": "/admin/kt_plugin/"}
+OURS = {"/kt/": "/kt/(?!api/|xapi/|sign-)", "/admin/": "/admin/kt_plugin/"}
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 # Queries that reach the other branches of a page.
 VIEWS = {

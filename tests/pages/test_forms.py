@@ -16,6 +16,7 @@ from kt_plugin.models.routing import on_primary
 from kt_plugin.services.courses import create_course
 from kt_plugin.services.training import trainer
 from kt_plugin.sources.files import staging
+from tests.classes import run
 from tests.importing.files import load, sheet
 from tests.pages.browsing import body, named_course, readable_pages, routes, words
 
@@ -52,11 +53,13 @@ def filled_in(form):
 
 
 @pytest.fixture
-def forms(teacher, make_user):
+def forms(teacher, make_user, settings):
     """For each address that takes a form: the page that has it, the address and the form."""
     course, user = named_course("c", "Pat", teacher.user, students=3), teacher.user
     course.instructors.add(make_user("colleague"))
     make_user("newcomer")
+    settings.KT_PLUGIN = settings.KT_PLUGIN | {"XAPI_TEACHER_KEYS": True}
+    run("kt_xapi_key", "--course", "c")
     type(user).objects.filter(pk=user.pk).update(email="teacher@example.org")
     empty = create_course("b", instructor=user)
     for _version in range(2):

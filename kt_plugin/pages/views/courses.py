@@ -31,7 +31,7 @@ from kt_plugin.pages.serving import (
     render,
     require_confirmation,
 )
-from kt_plugin.pages.views import progress
+from kt_plugin.pages.views import progress, xapi
 from kt_plugin.reports import gradebook
 from kt_plugin.reports.course_list import facts_of
 from kt_plugin.reports.exports import EXPORTS
@@ -133,6 +133,7 @@ def settings(request: HttpRequest, course: Course) -> HttpResponse:
         "email_is_on": subscriptions.is_on(request.user, course),
         "email_address": subscriptions.address_of(request.user),
         "email_obstacle": subscriptions.obstacle(request.user, course),
+        "xapi": xapi.card(request, course),
         "has_units": Skill.objects.filter(curriculum=course.curriculum_id).exclude(unit=None).exists(),
     }
     return render(request, "kt_plugin/settings.html", context)

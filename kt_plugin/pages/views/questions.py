@@ -26,7 +26,8 @@ from kt_plugin.reports.analyses import Analyses
 from kt_plugin.reports.problems import Results
 from kt_plugin.reports.questions import Quality, Questions, common_wrong_answers
 from kt_plugin.services import edits
-from kt_plugin.sources.files.quizzes import problems_by_quiz
+from kt_plugin.sources.files import quizzes as uploaded
+from kt_plugin.sources.xapi import quizzes as sent
 
 WRONG_SHOWN, WRONG_IN_A_ROW = 10, 2
 QUESTIONS_SHOWN = 200
@@ -63,9 +64,13 @@ def _may_set_aside(request: HttpRequest, course: Course) -> Any:
     return access.changeable_problems(request.user, course.curriculum_id)
 
 
+def _quizzes(course: Course) -> dict[str, dict[int, str]]:
+    return sent.problems_by_quiz(course) | uploaded.problems_by_quiz(course)
+
+
 def _quiz_of(course: Course, problem: int) -> tuple[str, list[int]]:
     """Its name and its problems' ids in order. Both are empty for a problem of no quiz."""
-    found = ((name, keys) for name, keys in problems_by_quiz(course).items() if problem in keys)
+    found = ((name, keys) for name, keys in _quizzes(course).items() if problem in keys)
     name, keys = next(found, ("", {}))
     return name, problems.by_key(keys)
 
@@ -95,7 +100,7 @@ def set_aside(request: HttpRequest, course: Course, pk: int) -> HttpResponse:
 
 
 def quiz_summaries(course: Course, asked: Any) -> list[quizzes.QuizSummary]:
-    return quizzes.summaries({name: list(keys) for name, keys in problems_by_quiz(course).items()}, asked)
+    return quizzes.summaries({name: list(keys) for name, keys in _quizzes(course).items()}, asked)
 
 
 @course_page

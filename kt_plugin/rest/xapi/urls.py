@@ -7,11 +7,11 @@ from django.urls import re_path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
-from kt_plugin.models import XapiKey
+from kt_plugin.models import XapiKey, sql
 from kt_plugin.models.routing import on_primary
 
 
-@transaction.non_atomic_requests
+@transaction.non_atomic_requests(using=sql.alias())
 @csrf_exempt  # No cookie counts here.
 @login_not_required
 @never_cache
