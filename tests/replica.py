@@ -10,7 +10,7 @@ from django.db.backends.signals import connection_created
 from django.dispatch import receiver
 
 WRITERS = ("services/", "sources/", "receivers.py", "nightly.py")
-WRITERS_IN_A_TRANSACTION = ("api.py", "models/", "pages/views/", "pages/uploads/", "rest/resources/")
+WRITERS_IN_A_TRANSACTION = ("api/", "models/", "pages/views/", "pages/uploads/", "rest/resources/")
 
 
 class Router:

@@ -6,6 +6,7 @@ from kt_plugin.models import Problem, Student
 from kt_plugin.services.people.moving import merge_students
 from tests.classes import assert_equals_replay
 from tests.importing.files import load, moodle, undo
+from tests.pages.browsing import body, words
 from tests.xapi.senders import outcomes, sitting, stored
 
 NAME = "M7-Week 7-grades.csv"
@@ -90,3 +91,14 @@ def test_a_merge_counts_a_sitting_once_and_for_good(sender, export_first, direct
     sender.send(sitting("ann", "10e", by_email=True))
     assert (stored("pk"), Student.objects.count()) == (after, 1)
     assert_equals_replay()
+
+
+def test_a_quiz_that_was_sent_has_its_page(sender, client, make_user):
+    for who, marks in {"ann": "10", "bo": "11"}.items():
+        sender.send(sitting(who, marks))
+    client.force_login(make_user("head", is_superuser=True))
+    quizzes = f"/kt/courses/{Student.objects.earliest('pk').course_id}/quizzes/"
+    assert "Week 7 (Moodle) March 2, 2026 2 2 75%" in words(body(client.get(quizzes)))
+    assert "2 students sat it · mean mark 75%" in words(
+        body(client.get(f"{quizzes}{Problem.objects.earliest('pk').pk}/"))
+    )
