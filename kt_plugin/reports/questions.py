@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 from kt_plugin.engine.items import Fault
 from kt_plugin.engine.marks import HIGHEST_ERROR
-from kt_plugin.models import Course, sql
-from kt_plugin.reports import analyses, problems
-from kt_plugin.reports.classroom import Classroom
+from kt_plugin.models import Course
+from kt_plugin.reports import problems
+from kt_plugin.reports.analyses import Analyses
 
 WARNINGS = {
     Fault.REVERSED: _("Students who know this get it wrong: check the key."),
@@ -23,6 +23,9 @@ WARNINGS = {
 COMMON = 2
 # Suspect questions drive a skill if they lower its mean mark by this much.
 DRIVING = 0.03
+MOST_SUSPECTS = 5000
+# In a list of ids, it keeps a page's number of queries the same whether or not there are any.
+NO_ID = 0
 
 
 class Quality(NamedTuple):
@@ -41,9 +44,8 @@ class Driven(NamedTuple):
 class Questions:
     """Judged from the active students of all courses on the course's curriculum."""
 
-    def __init__(self, course: Course, at: datetime | None = None, *, may_be_stale: bool = True) -> None:
-        self.course, self.at = course, at
-        self.analysed = analyses.analysed("questions", course, at, may_be_stale=may_be_stale)
+    def __init__(self, analyses: Analyses) -> None:
+        self.course, self.at, self.analysed = analyses.course, analyses.at, analyses["questions"]
         self._items = self.analysed.arrays["items"]
 
     def quality(self, ids: Collection[int]) -> dict[int, Quality]:
@@ -56,28 +58,30 @@ class Questions:
     def suspects(self) -> list[int]:
         """The ids of those with a warning that the course has answered and that still count, the gravest first."""
         warned = self._items[self._items["fault"] > 0]
-        ids = warned["id"][np.lexsort((warned["discrimination"], -warned["fault"]))].tolist()
+        ids = warned["id"][np.lexsort((warned["discrimination"], -warned["fault"]))][:MOST_SUSPECTS].tolist()
         counting = problems.answered(self.course, self.at).filter(set_aside=False).values_list("pk", flat=True)
-        kept = {pk for batch in sql.batches(ids) for pk in counting.filter(pk__in=batch)}
+        kept = set(counting.filter(pk__in=[NO_ID, *ids]))
         return [pk for pk in ids if pk in kept]
 
 
-def driven_skills(course: Course, room: Classroom, skills: Collection[int], suspects: list[int]) -> dict[int, Driven]:
-    """Those of the skills that look weaker than they would without their suspect questions."""
-    by_skill, wanted = defaultdict(list), set(suspects)
-    for skill, problem in problems.TAGS.filter(skill__in=skills).order_by("problem").values_list("skill", "problem"):
-        if problem in wanted:
-            by_skill[skill].append(problem)
-    results = problems.results_on(course, sorted({pk for ids in by_skill.values() for pk in ids}), room.at)
+def driven_skills(analyses: Analyses, skills: Collection[int]) -> dict[int, Driven]:
+    """Those of the skills that look weaker than they would without their suspect questions, by first marks."""
+    asked, tagged = analyses["changes"].arrays["asked"], defaultdict(list)
+    tags = problems.TAGS.filter(skill__in=[NO_ID, *skills], problem__set_aside=False)
+    for skill, problem in tags.values_list("skill", "problem"):
+        tagged[skill].append(problem)
     driven = {}
-    for skill, ids in by_skill.items():
-        rows, theirs = room.rows["skill"] == skill, [results[pk] for pk in ids if pk in results]
-        answers, total = room.rows["attempts"][rows].sum().item(), room.rows["total_score"][rows].sum().item()
-        others = answers - sum(each.answers for each in theirs)
-        without = (total - sum(each.right + each.partial for each in theirs)) / others if others > 0 else None
-        if answers and (without is None or without - total / answers >= DRIVING):
-            driven[skill] = Driven(ids, total / answers, without)
+    for skill, ids in tagged.items():
+        theirs = asked[np.isin(asked["id"], ids)]
+        if (suspect := np.isin(theirs["id"], analyses.suspects())).any():
+            mean, without = _mean_score(theirs), None if suspect.all() else _mean_score(theirs[~suspect])
+            if without is None or without - mean >= DRIVING:
+                driven[skill] = Driven(theirs["id"][suspect].tolist(), mean, without)
     return driven
+
+
+def _mean_score(asked: np.ndarray) -> float:
+    return float(np.average(asked["mean_score"], weights=asked["students"]))
 
 
 def common_wrong_answers(
