@@ -133,6 +133,11 @@ def remember(people: Iterable[Named], answers: Iterable[tuple[datetime | None, s
     _store(dict.fromkeys(names, now))
 
 
+def remember_at(times: Mapping[Named, datetime]) -> None:
+    """Further names of students who were erased at these times."""
+    _store(times)
+
+
 def carry(source: Course, destination: Course, keys: Sequence[str]) -> None:
     """For a student who came back after an erasure, and is now moved."""
     before, there = (erased_at((course.lasting_key, key) for key in keys) for course in (source, destination))

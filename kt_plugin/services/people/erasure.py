@@ -37,8 +37,16 @@ WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 
 def erase_person(student: Student) -> int:
-    """Erase the student and, if they are linked to a user, that user's records in every other course."""
-    return erase_user(student.user_id) if student.user_id is not None else erase([student])
+    """Erase the student, and their records in every other course that has the same user or LTI account."""
+    accounts = [
+        Q(lti_members__subject=subject, lti_members__course__outside__site=site)
+        for subject, site in student.lti_members.values_list("subject", "course__outside__site")
+    ]
+    others = set(Student.objects.filter(Q(*accounts, _connector=Q.OR))) if accounts else set()
+    if student.user_id is None:
+        return erase({student, *others})
+    unlinked = [each for each in others if each.user_id != student.user_id]
+    return (erase(unlinked) if unlinked else 0) + erase_user(student.user_id)
 
 
 @locks.giving_way

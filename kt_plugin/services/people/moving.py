@@ -111,6 +111,7 @@ def _absorb(duplicate: Student, into: Student, undated: str | None) -> Student:
     duplicate.former_keys.update(student=into)
     FormerKey.objects.filter(course=into.course_id, student=into).update(forwards=True)
     Listing.objects.filter(student=duplicate).update(student=into)
+    duplicate.lti_members.update(student=into)
     if HostFact.objects.filter(fact="student.name", record=duplicate.pk).update(record=into.pk):
         into.name = duplicate.name
     _remember_key(duplicate, into)
