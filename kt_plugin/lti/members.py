@@ -45,16 +45,17 @@ def _no_role() -> Refused:
 
 def admit(course: LtiCourse, launch: Launch) -> LtiMember:
     """A launch is the platform's latest word on the role, also when it is refused for having none."""
-    subject, student, role = launch.subject, None, launch.role
+    subject, role = launch.subject, launch.role
     with sql.writing():
         lock_courses([course.outside.course_id])
-        if role == LtiRole.STUDENT:
-            joined = join(course.outside.course, launch.platform.issuer, [Identity(subject, launch.name)])
-            student = joined.students.get(subject)
-            role = role if student else LtiRole.NONE
         member = course.members.filter(subject=subject).first() or LtiMember(course=course, subject=subject)
+        if role == LtiRole.STUDENT and member.student_id is None:
+            # By the account alone: only the roster can show that an address is one person's.
+            joined = join(course.outside.course, launch.platform.issuer, [Identity(subject, launch.name)])
+            member.student_id = joined.students.get(subject)
+            role = role if member.student_id else LtiRole.NONE
         if member.pk or role != LtiRole.NONE:
-            member.launched_at, member.student_id = time.time(), student or member.student_id
+            member.launched_at = time.time()
             if role == LtiRole.TEACHER and member.user_id is None:
                 member.user_id = _account_of(course, launch)
             member.save()
@@ -88,12 +89,12 @@ def apply(
     ours = course.outside.course_id
     # Several outside courses can lead to this one, and a role in any of them counts.
     present = LtiMember.objects.filter(course__outside__course=ours)
-    for batch in sql.batches(students - {None}):
+    for batch in sql.batches(filter(None, students)):
         staying = set(present.filter(role=LtiRole.STUDENT, student__in=batch).values_list("student", flat=True))
         records = Student.objects.filter(course=ours, pk__in=batch)
         records.filter(pk__in=staying).update(active=True)
         records.exclude(pk__in=staying).update(active=False)
-    for user in {member.user_id for member in members} - {None}:
+    for user in {member.user_id for member in members if member.user_id is not None}:
         if present.filter(user=user, role=LtiRole.TEACHER).exists():
             Course(pk=ours).instructors.add(user)
         elif not Listing.objects.filter(course=ours, user=user).exists():

@@ -26,9 +26,9 @@ SECONDS = 8 * 3600
 class LaunchedStudent(AnonymousUser):
     """A student needs no row among the host's users."""
 
-    is_active = True
-    is_anonymous = False
-    is_authenticated = True
+    is_active: Any = True
+    is_anonymous: Any = False
+    is_authenticated: Any = True
 
 
 def _members(launches: dict[str, Any]) -> QuerySet[LtiMember]:

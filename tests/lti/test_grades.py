@@ -4,6 +4,7 @@ from django.core.management import CommandError
 from kt_plugin import api, nightly
 from kt_plugin.formats.keys import account_key
 from kt_plugin.models import Attempt, LtiCourse
+from kt_plugin.reports.gradebook import gradebook_rows
 from tests.classes import answer
 from tests.lti.conftest import course, kt_lti, launch, page_of
 from tests.lti.platform import learner
@@ -67,3 +68,9 @@ def test_a_teacher_cannot_switch_another_courses_grades(platform):
     form = {"link": LtiCourse.objects.get().pk, "grades": "1"}
     launch(platform).post(page_of(rest="settings/platform/"), form)
     assert not LtiCourse.objects.filter(sends_grades=True).exists()
+
+
+def test_the_gradebook_file_for_moodle_names_a_student_by_their_address(platform):
+    platform.members += [learner("a", email="a@example.org")]
+    launch(platform)
+    assert list(gradebook_rows(course(), layout="moodle"))[1][0] == "a@example.org"

@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 from kt_plugin import api, nightly
 from kt_plugin.formats.keys import account_key
 from kt_plugin.lti import addresses, syncing
-from kt_plugin.models import LtiCourse, LtiMember, LtiPlatform, Student
+from kt_plugin.models import Attempt, LtiCourse, LtiMember, LtiPlatform, Student
 from tests.classes import answer
 from tests.lti.conftest import course, kt_lti, launch, page_of, students
 from tests.lti.platform import learner, teacher
@@ -138,6 +138,19 @@ def test_two_people_are_never_joined(platform):
     assert not Student.objects.filter(lti_members__role="student", attempts__isnull=False).exists()
     assert course().students.count() == 9
     assert "2 students share" in browser.get(page_of(rest="settings/")).text
+
+
+def test_an_address_that_passes_to_another_person_takes_no_answers_with_it(platform):
+    launch(platform)
+    sync(platform, ONE)
+    upload("One@example.org", "Pupil One")
+    roster = ONE | {"email": "new@example.org"}, learner("2", "Pupil Two", email="One@example.org")
+    sync(platform, *roster)
+    upload("One@example.org", "Pupil One")
+    upload("One@example.org", "Pupil Two", "q")
+    sync(platform, *roster)
+    held = Attempt.objects.order_by("problem__key").values_list("problem__key", "student__name")
+    assert (list(held), len(students())) == ([("p", "Pupil One"), ("q", "Pupil Two")], 2)
 
 
 def test_a_launchs_own_email_joins_nothing(platform):

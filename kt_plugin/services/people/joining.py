@@ -3,7 +3,8 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from kt_plugin.errors import KTError
@@ -61,7 +62,7 @@ def _may_be(person: Identity, key: str, record: Student) -> bool:
 class _Records:
     """The course's students by each of their keys, and whose account each record is known to be."""
 
-    def __init__(self, course: Course, site: str, accounts: Collection[str]) -> None:
+    def __init__(self, course: Course, site: str) -> None:
         former = FormerKey.objects.filter(course=course, forwards=True)
         self.students = Student.objects.filter(course=course).in_bulk()
         self.exact = dict(former.values_list("key", "student")) | {each.key: pk for pk, each in self.students.items()}
@@ -70,7 +71,7 @@ class _Records:
         prefix = f"{site_key(site)}#"
         for key, pk in self.exact.items():
             self.by_key[_folded(key)].add(pk)
-            if key.startswith(prefix) or key in accounts:
+            if key.startswith(prefix):
                 self.accounts[pk].add(key)
 
 
@@ -88,17 +89,16 @@ def join(
     Merges that are not begun by `merge_until`, on the monotonic clock, are left for the next time.
     """
     own = {person.account: account_key(site, person.account) for person in people}
-    further = {person.account: _further_keys(site, person) for person in (*people, *others)}
+    given = {person.account: _further_keys(site, person) for person in (*people, *others)}
     holders = Counter(
-        key for account, keys in further.items() for key in set(map(str.casefold, (*keys, account_key(site, account))))
+        key for account, keys in given.items() for key in set(map(str.casefold, (*keys, account_key(site, account))))
     )
-    further = {
-        account: {key for key in further[account] if holders[key.casefold()] == 1} - {own[account]} for account in own
-    }
+    further = {each: {key for key in given[each] if holders[key.casefold()] == 1} - {own[each]} for each in own}
     with sql.writing():
         lock_courses([course.pk])
-        records = _Records(course, site, set(own.values()))
+        records = _Records(course, site)
         found, unsure = _match(people, own, further, records)
+        _stop_contested(course, {account: given[account] for account in own}, found, records)
         gone = _erased(course, {account: {own[account], *further[account]} for account in own}, found)
         new: dict[finding.Person, str] = {
             (course.pk, own[each.account]): each.name
@@ -161,6 +161,19 @@ def _match(
     return found, unsure
 
 
+def _stop_contested(course: Course, given: dict[str, set[str]], found: dict[str, list[int]], records: _Records) -> None:
+    """A further key that has since been given to someone else would send that person's answers to its first holder."""
+    contested = {
+        (_folded(key), pk)
+        for account, keys in given.items()
+        for key in keys
+        for pk in records.by_key.get(_folded(key), ())
+        if pk not in found[account] and records.accounts[pk] - keys and key not in records.accounts[pk]
+    }
+    for batch in sql.batches(key for key, pk in records.exact.items() if (_folded(key), pk) in contested):
+        FormerKey.objects.filter(course=course, key__in=batch).update(forwards=False)
+
+
 def _erased(course: Course, keys: dict[str, set[str]], found: dict[str, list[int]]) -> set[str]:
     """Those with no record who were erased under any key. Their other keys cannot bring old answers back either."""
     if not erased.anyone():
@@ -171,7 +184,7 @@ def _erased(course: Course, keys: dict[str, set[str]], found: dict[str, list[int
         if not found[account]
     }
     times = erased.erased_at((course.lasting_key, name) for theirs in names.values() for name in theirs)
-    gone, more = set(), {}
+    gone, more = set(), dict[erased.Named, datetime]()
     for account, theirs in names.items():
         people = {(course.lasting_key, name) for name in theirs}
         if known := [times[each] for each in people if each in times]:
