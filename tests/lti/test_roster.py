@@ -5,9 +5,11 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from kt_plugin import api, nightly
+from kt_plugin.errors import Conflict
 from kt_plugin.formats.keys import account_key
 from kt_plugin.lti import addresses, syncing
 from kt_plugin.models import Attempt, LtiCourse, LtiMember, LtiPlatform, Student
+from kt_plugin.services.people.moving import merge_students
 from tests.classes import answer
 from tests.lti.conftest import course, kt_lti, launch, page_of, students
 from tests.lti.platform import learner, teacher
@@ -151,6 +153,18 @@ def test_an_address_that_passes_to_another_person_takes_no_answers_with_it(platf
     sync(platform, *roster)
     held = Attempt.objects.order_by("problem__key").values_list("problem__key", "student__name")
     assert (list(held), len(students())) == ([("p", "Pupil One"), ("q", "Pupil Two")], 2)
+
+
+def test_two_accounts_can_be_merged_by_hand_only_once_one_has_left(platform):
+    launch(platform)
+    sync(platform, ONE, learner("2"))
+    old, new = course().students.order_by("key")
+    with pytest.raises(Conflict, match="different accounts"):
+        merge_students(old, new)
+    sync(platform, learner("2"))
+    merge_students(old, new)
+    sync(platform, learner("2"))
+    assert students() == [("Pupil One", True)]
 
 
 def test_a_launchs_own_email_joins_nothing(platform):

@@ -11,6 +11,7 @@ from kt_plugin.models import Attempt, Course, FormerKey, HostFact, Listing, Stud
 from kt_plugin.models.changes import log_changed
 from kt_plugin.models.host import Account
 from kt_plugin.models.lookups import student_with_key
+from kt_plugin.models.lti import LtiRole
 from kt_plugin.services.carrying import carry_over
 from kt_plugin.services.people import erased, twins
 from kt_plugin.services.people.finding import key_of
@@ -103,8 +104,16 @@ def _take_keys_along(student: Student, course: Course, twin: Student | None) -> 
     erased.carry(student.course, course, [*free, *accounts])
 
 
+def _have_different_accounts(one: Student, other: Student) -> bool:
+    """On the host, or side by side on an LMS's roster."""
+    if None not in (one.user_id, other.user_id) and one.user_id != other.user_id:
+        return True
+    theirs = other.lti_members.filter(role=LtiRole.STUDENT).values("course")
+    return one.lti_members.filter(role=LtiRole.STUDENT, course__in=theirs).exists()
+
+
 def _absorb(duplicate: Student, into: Student, undated: str | None) -> Student:
-    if None not in (duplicate.user_id, into.user_id) and duplicate.user_id != into.user_id:
+    if _have_different_accounts(duplicate, into):
         raise Conflict(_("These students are linked to different accounts, so they cannot be merged."), "into")
     twins.drop(twins.find(duplicate, into, undated), into)
     _transfer_attempts(duplicate, into, into.course)
