@@ -26,6 +26,8 @@ SECONDS = 8 * 3600
 class LaunchedStudent(AnonymousUser):
     """A student needs no row among the host's users."""
 
+    # Not None, by which a filter would find every record that has no user.
+    id = pk = "launched student"  # type: ignore[assignment]
     is_active: Any = True
     is_anonymous: Any = False
     is_authenticated: Any = True

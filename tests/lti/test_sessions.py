@@ -6,7 +6,8 @@ from django.contrib.auth.base_user import AbstractBaseUser
 from django.db import models
 from django.test.utils import isolate_apps
 
-from kt_plugin import api
+from kt_plugin import access, api
+from kt_plugin.formats.keys import account_key
 from kt_plugin.lti import accounts
 from kt_plugin.pages import launched
 from kt_plugin.services.courses import create_course
@@ -58,13 +59,16 @@ def test_whoever_was_signed_in_is_signed_out(platform, make_user, client):
 
 
 def test_a_student_sees_their_own_progress_and_has_no_account(platform):
-    platform.members += [learner("s", "Pupil One", email="one@example.org"), learner("z", "Pupil Two")]
+    platform.members += [learner("s", "Pupil One", email="one@example.org"), learner("a"), learner("z")]
     browser = launch(platform, subject="s", role="student")
     answer("1111", course().key, "one@example.org", ["fractions"])
-    answer("1111", course().key, f"{platform.url[7:]}#z", ["decimals"])
+    for classmate in "az":
+        answer("1111", course().key, account_key(platform.url, classmate), ["decimals"])
     shown = browser.get(browser.landed["Location"])
-    assert (shown.status_code, "Pupil Two" in shown.text) == (200, False)
+    assert [each.name for each in access.own_records(shown.wsgi_request.user)] == ["Pupil One"]
     assert "fractions" in shown.text
+    launch(platform, context="8", subject="a", role="student")
+    assert browser.get(f"/kt/progress/{course('8').pk}/").status_code == 404
     assert [browser.get(page_of(rest=rest)).status_code for rest in ("", "students/", "settings/")] == [404] * 3
     assert not get_user_model().objects.exists()
     platform.members = [teacher()]
