@@ -1,6 +1,6 @@
 """Who may see and do what. Every page, endpoint, filter and export starts from here."""
 
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Exists, F, Model, OuterRef, QuerySet
 from django.utils.translation import gettext_lazy as _
@@ -35,15 +35,29 @@ SHARED_CONTENT = _(
 )
 
 
+class Launched(NamedTuple):
+    """All that an LTI session reaches, whatever else its account has: courses to teach, and its own records."""
+
+    name: str
+    courses: frozenset[int]
+    students: frozenset[int]
+
+
+def launched(user: Any) -> Launched | None:
+    return getattr(user, "kt_launched", None)
+
+
 def is_signed_in(user: Any) -> bool:
     return bool(user and user.is_authenticated and user.is_active)
 
 
 def is_superuser(user: Any) -> bool:
-    return is_signed_in(user) and bool(getattr(user, "is_superuser", False))
+    return is_signed_in(user) and not launched(user) and bool(getattr(user, "is_superuser", False))
 
 
 def _has_permission(user: Any, codename: str) -> bool:
+    if launched(user):
+        return False
     return is_signed_in(user) and hasattr(user, "has_perm") and bool(user.has_perm(f"kt_plugin.{codename}"))
 
 
@@ -54,9 +68,10 @@ def visible(model: type[M], user: Any) -> QuerySet[M]:
         return records
     if not is_signed_in(user):
         return records.none()
+    theirs = {"pk__in": scope.courses} if (scope := launched(user)) else {"instructors": user.pk}
     if model is Course:
-        return records.filter(instructors=user.pk)
-    taught = Course.objects.filter(instructors=user.pk)
+        return records.filter(**theirs)
+    taught = Course.objects.filter(**theirs)
     if model in BY_COURSE:
         return records.filter(**{f"{BY_COURSE[model]}__in": taught.values("pk")})
     return records.filter(**{f"{BY_CURRICULUM[model]}__in": taught.values("curriculum")})
@@ -65,11 +80,13 @@ def visible(model: type[M], user: Any) -> QuerySet[M]:
 def students_with_readable_progress(user: Any) -> QuerySet[Student]:
     """Those whose mastery and predictions the user may read: the students whom they teach, and themselves."""
     taught = visible(Student, user)
-    return taught | Student.objects.filter(user=user.pk) if is_signed_in(user) and not is_superuser(user) else taught
+    return taught | own_records(user) if is_signed_in(user) and not is_superuser(user) else taught
 
 
 def own_records(user: Any) -> QuerySet[Student]:
     """The user as a student, in each course."""
+    if scope := launched(user):
+        return Student.objects.filter(pk__in=scope.students)
     return Student.objects.filter(user=user.pk) if is_signed_in(user) else Student.objects.none()
 
 

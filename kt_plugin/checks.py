@@ -54,6 +54,7 @@ RULES: dict[str, Rule] = {
     "USE_WORKER": SWITCH,
     "SIGN_IN_FORM": SWITCH,
     "XAPI_TEACHER_KEYS": SWITCH,
+    "LTI_FILL_USER": (lambda value: value is None or isinstance(value, str), "the dotted path of a function, or None"),
     "KEEP_VERSIONS": COUNT,
     "OVERDUE_HOURS": (lambda value: _is_number(value) and value > 0, "a positive number"),
     "ADMIN_SITE": (lambda value: value is None or isinstance(value, str), "the dotted path of an AdminSite, or None"),
@@ -86,6 +87,10 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
     if not errors and options().CLOSE_FROM >= options().MASTERED_FROM:
         hint = "Lower CLOSE_FROM, or raise MASTERED_FROM."
         errors.append(Error("KT_PLUGIN's CLOSE_FROM must be below MASTERED_FROM.", hint=hint, id="kt_plugin.E004"))
+    if not errors and options().LTI_KEY_FILE:
+        from kt_plugin.lti import checks as lti_checks
+
+        errors += lti_checks.check()
     return errors + warnings
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
+from os import PathLike
 from typing import Any
 
 from django.conf import settings
@@ -23,6 +24,8 @@ class Options:
     ADMIN_SITE: str | None = "django.contrib.admin.site"
     SIGN_IN_FORM: bool = False
     XAPI_TEACHER_KEYS: bool = False
+    LTI_KEY_FILE: str | PathLike[str] | None = None
+    LTI_FILL_USER: str | None = None
     SOURCES: Sequence[Mapping[str, Any]] = ()
     COURSES: Sequence[Mapping[str, Any]] = ()
     INSTRUCTORS: Sequence[Mapping[str, Any]] = ()

@@ -4,6 +4,7 @@ import logging
 import time
 
 from kt_plugin import mailing
+from kt_plugin.conf import options
 from kt_plugin.models import Curriculum
 from kt_plugin.services import subscriptions, workers
 from kt_plugin.services.attempts import recording
@@ -21,6 +22,10 @@ def prepare(*, spread: bool = False) -> None:
     staging.expire()
     erased.keep_keys()
     recording.store_waiting()
+    if options().LTI_KEY_FILE:
+        from kt_plugin.lti import syncing
+
+        syncing.sync_all(spread=spread)
     try:
         if configuration().mappings and not (spread and workers.send(backfill.reconcile)):
             backfill.reconcile(spread=False)

@@ -54,6 +54,13 @@ def run_upload(upload_id: int, job: int, language: str | None) -> None:
     staging.run_upload(upload_id, job, language)
 
 
+@shared_task(name="kt_plugin.sync_lti_course", ignore_result=True)
+def sync_lti_course(pk: int) -> None:
+    from kt_plugin.lti import syncing
+
+    syncing.sync_lti_course(pk)
+
+
 @shared_task(name="kt_plugin.reconcile", ignore_result=True)
 def reconcile(mapping: str | None = None, bookmark: dict[str, Any] | None = None) -> None:
     backfill.reconcile(mapping, bookmark)

@@ -12,7 +12,7 @@ def check() -> list[CheckMessage]:
         from kt_plugin.lti import client  # noqa: F401
         from kt_plugin.lti.keys import public_key
     except ImportError:
-        return [Error("LTI needs further packages.", hint='pip install "kt-plugin[lti]"', id="kt_plugin.E040")]
+        return [Error("LTI needs further packages.", hint="Install kt_plugin with its lti extra.", id="kt_plugin.E040")]
     try:
         public_key()
         if fill := options().LTI_FILL_USER:

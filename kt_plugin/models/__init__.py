@@ -17,6 +17,7 @@ from kt_plugin.models.imports import (
     Withdrawal,
 )
 from kt_plugin.models.locks import CurriculumLock
+from kt_plugin.models.lti import LtiCourse, LtiMember, LtiNonce, LtiPlatform
 from kt_plugin.models.outside import OutsideCourse
 from kt_plugin.models.people import Course, Erasure, ErasureKey, FormerKey, Student, StudentState
 from kt_plugin.models.submissions import Submission
@@ -42,6 +43,10 @@ __all__ = [
     "Import",
     "ImportKind",
     "Listing",
+    "LtiCourse",
+    "LtiMember",
+    "LtiNonce",
+    "LtiPlatform",
     "ModelVersion",
     "OutsideCourse",
     "Overlap",

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from kt_plugin.conf import options
 from kt_plugin.errors import Conflict
 from kt_plugin.models import sql
+from kt_plugin.models.lti import launched_instructors
 from kt_plugin.models.people import Course, Student
 
 MAPPING_NAME_LENGTH = 150
@@ -94,7 +95,8 @@ def mirrors_host(origin: str | None) -> bool:
 
 def listed_instructors(course: Course) -> set[Any]:
     listings = Listing.objects.filter(course=course).exclude(user=None)
-    return set(listings.values_list("user__pk", flat=True)) if options().INSTRUCTORS else set()
+    listed = set(listings.values_list("user__pk", flat=True)) if options().INSTRUCTORS else set()
+    return listed | (launched_instructors(course.pk) if options().LTI_KEY_FILE else set())
 
 
 class ManagedByHost(Conflict):

@@ -20,7 +20,7 @@ from kt_plugin import access
 from kt_plugin.errors import InvalidInput, KTError
 from kt_plugin.models import Course, sql
 from kt_plugin.models.routing import on_primary
-from kt_plugin.pages import dates
+from kt_plugin.pages import dates, launched
 from kt_plugin.pages.names import are_hidden, hide
 from kt_plugin.pages.navigation import current_tab
 from kt_plugin.pages.signin import ask_to_sign_in
@@ -94,6 +94,8 @@ def page(view: View) -> View:
     @wraps(view)
     def serve(request: Any, site: Any = None, **kwargs: Any) -> HttpResponseBase:
         request.kt_site, request.kt_is_trusted = site, False
+        if site is None and (lapsed := launched.resume(request)):
+            return lapsed
         if site is None and not access.is_signed_in(request.user):
             return ask_to_sign_in(request)
         if site is not None and not site.has_permission(request):

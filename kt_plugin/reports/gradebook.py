@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from kt_plugin.engine.status import Level
 from kt_plugin.errors import InvalidInput
-from kt_plugin.models import Course, Unit
+from kt_plugin.models import Course, FormerKey, Unit
 from kt_plugin.models.labels import told_apart
 from kt_plugin.models.skill_map import read_skill_map
 from kt_plugin.reports.classroom import Classroom, Learner, natural_order
@@ -63,6 +63,13 @@ def _grades(room: Classroom, column_of: dict[int, int], width: int, blank: Any) 
         yield room.students[place], grades
 
 
+def overall_grades(course: Course) -> dict[int, float | None]:
+    """One grade over all skills, by student. Those who are inactive, or waiting for a replay, are left out."""
+    room = Classroom(course)
+    graded = _grades(room, dict.fromkeys(room.skills, 0), 1, None)
+    return {student.pk: grades[0] for student, grades in graded if student.pk not in room.progress.stale}
+
+
 def _for_canvas(headings: list[str], students: Iterator[tuple[Learner, list[Any]]]) -> Iterator[Sequence[Any]]:
     # A bare title would overwrite the assignment of that name or, if it ends like "(12)", the one with that id.
     yield *CANVAS_IDENTITY, *(f"{heading} proficiency" for heading in headings)
@@ -72,6 +79,13 @@ def _for_canvas(headings: list[str], students: Iterator[tuple[Learner, list[Any]
         is_id = student.key.isascii() and student.key.isdecimal()
         ids = (student.key, None, None) if is_id else (None, student.key, student.key)
         yield student.name, *ids, None, *grades
+
+
+def _by_address(course: Course, students: Iterator[tuple[Learner, list[Any]]]) -> Iterator[tuple[Learner, list[Any]]]:
+    """Moodle cannot import by the key of an account, under which LTI enrols."""
+    known = FormerKey.objects.filter(course=course, forwards=True, key__contains="@", student__key__contains="#")
+    addresses = dict(known.exclude(key__contains="#").order_by("pk").values_list("student", "key"))
+    return ((each._replace(key=addresses.get(each.pk, each.key)), grades) for each, grades in students)
 
 
 def _plain(headings: list[str], students: Iterator[tuple[Learner, list[Any]]]) -> Iterator[Sequence[Any]]:
@@ -87,4 +101,5 @@ def gradebook_rows(
     room = Classroom(course, at=at)
     named, column_of = _columns(room, course.curriculum_id, by)
     students = _grades(room, column_of, len(named), Moodle.NO_GRADE if layout == "moodle" else None)
+    students = _by_address(course, students) if layout == "moodle" else students
     return (_for_canvas if layout == "canvas" else _plain)(told_apart(named), students)

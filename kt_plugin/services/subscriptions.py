@@ -34,7 +34,7 @@ def address_of(user: Any) -> str:
         validate_email(address)
     except ValidationError:
         return ""
-    return address
+    return "" if address.endswith(".invalid") else address
 
 
 def obstacle(user: Any, course: Course) -> str:

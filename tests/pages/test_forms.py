@@ -11,7 +11,7 @@ from django.test import Client
 from django.urls import resolve
 
 from kt_plugin import api
-from kt_plugin.models import Course, Import, Skill, StagedUpload, Student, Submission
+from kt_plugin.models import Course, Import, LtiPlatform, Skill, StagedUpload, Student, Submission
 from kt_plugin.models.routing import on_primary
 from kt_plugin.services.courses import create_course
 from kt_plugin.services.training import trainer
@@ -61,6 +61,9 @@ def forms(teacher, make_user, settings):
     settings.KT_PLUGIN = settings.KT_PLUGIN | {"XAPI_TEACHER_KEYS": True}
     run("kt_xapi_key", "--course", "c")
     type(user).objects.filter(pk=user.pk).update(email="teacher@example.org")
+    settings.KT_PLUGIN = settings.KT_PLUGIN | {"LTI_KEY_FILE": "unread.pem"}
+    tie, platform = course.outside_courses.create(site="lms", outside_id="1"), LtiPlatform.objects.create()
+    platform.courses.create(outside=tie, sends_grades=True)
     empty = create_course("b", instructor=user)
     for _version in range(2):
         trainer.train(course.curriculum_id, force=True)

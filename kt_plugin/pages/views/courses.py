@@ -31,7 +31,7 @@ from kt_plugin.pages.serving import (
     render,
     require_confirmation,
 )
-from kt_plugin.pages.views import progress, xapi
+from kt_plugin.pages.views import platform, progress, xapi
 from kt_plugin.reports import gradebook
 from kt_plugin.reports.course_list import facts_of
 from kt_plugin.reports.exports import EXPORTS
@@ -134,6 +134,7 @@ def settings(request: HttpRequest, course: Course) -> HttpResponse:
         "email_address": subscriptions.address_of(request.user),
         "email_obstacle": subscriptions.obstacle(request.user, course),
         "xapi": xapi.card(request, course),
+        "lti_cards": platform.cards(course),
         "has_units": Skill.objects.filter(curriculum=course.curriculum_id).exclude(unit=None).exists(),
     }
     return render(request, "kt_plugin/settings.html", context)
@@ -189,6 +190,8 @@ def set_weekly_email(request: HttpRequest, course: Course) -> HttpResponse:
 @can_hide_names
 @form_of("settings")
 def add_instructor(request: HttpRequest, course: Course) -> HttpResponse:
+    if access.launched(request.user):
+        raise ManagedByHost("username")
     users: Any = get_user_model()
     name = clean_text(request.POST.get("username", ""), "username").strip()
     try:
