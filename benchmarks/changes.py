@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.department import TURNING_POINT, Department, simulate_department
 from benchmarks.markdown import print_table
 from kt_plugin.engine import items, timeline, trends
-from kt_plugin.engine.first_marks import FirstMarks
+from kt_plugin.engine.mark_log import MarkLog
 from kt_plugin.offline.logs import EncodedLog
 
 # In log-odds. They take about 22 and 34 points off a strong student's mean mark.
@@ -32,13 +32,15 @@ class Found(NamedTuple):
 
 def find(department: Department) -> Found:
     log = EncodedLog.of(department.log)
-    marks, since = FirstMarks.of(log.catalog, log.answers), TURNING_POINT.timestamp()
+    marks, since = MarkLog.firsts(log.catalog, log.answers), TURNING_POINT.timestamp()
     problems = {facts.id: key for key, facts in log.content.problems.items()}
     skills = {pk: key for key, pk in log.content.skills.items()}
     judged = items.analyse_items(log.catalog, marks)
     marks = marks.only(judged["fault"][marks.problem] == items.Fault.NONE)
     changes = trends.changes_since(marks, since)
-    shifts = timeline.skill_shifts(marks, np.array([since, np.inf]))
+    shifts = timeline.skill_shifts(marks, np.unique(marks.time))
+    # Each skill's first, from the turning point on.
+    shifts = shifts[shifts["end"] >= since][::-1]
     return Found(
         {str(problems[pk]) for pk in judged["id"][judged["fault"] > 0]},
         *(set(log.students[changes["student"][changes["trend"] == trend]]) for trend in (-1, 1)),

@@ -73,7 +73,8 @@ def _message(email: WeeklyEmail, week: date) -> EmailMessage | None:
 @contextmanager
 def _connection() -> Iterator[Any]:
     """Closed apart from sending, so that a failure to close is not taken for a mail that did not go."""
-    connection = get_connection(timeout=settings.EMAIL_TIMEOUT or MAIL_TIMEOUT)
+    # A site that sets MAILERS has no EMAIL_TIMEOUT.
+    connection = get_connection(timeout=getattr(settings, "EMAIL_TIMEOUT", None) or MAIL_TIMEOUT)
     try:
         connection.open()
         yield connection

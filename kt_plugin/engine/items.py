@@ -4,8 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from .first_marks import FirstMarks, group_means, pair_numbers
 from .log import Catalog
+from .mark_log import MarkLog, group_means, pair_numbers
 
 ITEM = np.dtype([("id", "i8"), ("discrimination", "f8"), ("fault", "i1")])
 
@@ -31,7 +31,7 @@ class Fault(IntEnum):
     REVERSED = 2  # Those who know more do worse.
 
 
-def analyse_items(catalog: Catalog, marks: FirstMarks) -> np.ndarray:
+def analyse_items(catalog: Catalog, marks: MarkLog) -> np.ndarray:
     """An ITEM row for each problem of the catalog. `discrimination` is NaN where there is too little to tell."""
     count, counted = len(catalog.ids), ~catalog.descriptors["set_aside"][marks.problem]
     cells = pair_numbers(marks.tags.spread(marks.student), marks.tags.skills)

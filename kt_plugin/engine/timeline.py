@@ -1,11 +1,9 @@
 """A class on each skill through time. `ends` are the sorted last moments of the periods that its log is cut into."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from .first_marks import FirstMarks, group_means, pair_numbers
 from .log import UNTAGGED, Catalog
+from .mark_log import MarkLog, group_means, pair_numbers
 from .model import Model
 from .odds import Numbers
 from .proficiency import QUESTION_SPREAD, pooled
@@ -15,10 +13,12 @@ from .state import PROGRESS, State
 _CELL = [("skill", "i8"), ("end", "f8"), ("students", "i4")]
 # The class's proficiency at a period's end, and its mean mark within the period, or NaN if that rests on too few.
 LEVEL = np.dtype([*_CELL, *((name, "f8") for name in ("mean_score", "level", "low", "high"))])
-# The mean marks of the same students before a period, and from it on. `error` is the difference's standard error.
+# The mean marks of the same students just before a period, and from it on. `error` is the difference's standard error.
 SHIFT = np.dtype([*_CELL, *((name, "f8") for name in ("before", "after", "error"))])
 
 FEWEST_STUDENTS = 5
+# Each side of a shift has at most this many of the skill's periods, so that it is not an older change that shows.
+WINDOW = 5
 # `QUESTION_SPREAD` counts as this many questions, and a spread below the least is not believed.
 PSEUDO_COUNT, LEAST_SPREAD = 4, 0.05
 # A shift is clear from this many standard errors, and this size.
@@ -54,33 +54,36 @@ def class_levels(model: Model, catalog: Catalog, answers: np.ndarray, ends: np.n
     return np.concatenate(parts)
 
 
-def skill_shifts(marks: FirstMarks, ends: np.ndarray) -> np.ndarray:
-    """A SHIFT row for each period and each skill practised in it, where enough students had practised it before."""
+def skill_shifts(marks: MarkLog, ends: np.ndarray) -> np.ndarray:
+    """A SHIFT row for each period in which a skill was practised, where enough students had practised it before."""
     kept = (marks.tags.skills != UNTAGGED) & ~np.isnan(marks.tags.spread(marks.time))
     columns = (marks.student, marks.problem, marks.score, ends.searchsorted(marks.time))
     student, problem, score, period = (marks.tags.spread(column)[kept] for column in columns)
     ids, skill = np.unique(marks.tags.skills[kept], return_inverse=True)
     count, parts = len(ids), [np.empty(0, SHIFT)]
-    cells, questions = pair_numbers(skill, student), pair_numbers(skill, problem)
-    cell_skill, question_skill = _owners(cells, skill), _owners(questions, skill)
-    question_variance = _question_variance(questions, pair_numbers(skill, period), score)
-    splits = (_splits(groups, period, values, len(ends)) for groups, values in ((cells, score), (cells, None)))
-    for at, (totals, answers, asked) in enumerate(
-        zip(*splits, _splits(questions, period, None, len(ends)), strict=True)
-    ):
+    cells, questions, lessons = (pair_numbers(skill, each) for each in (student, problem, period))
+    cell_skill, question_skill, lesson_skill = (_owners(each, skill) for each in (cells, questions, lessons))
+    # Which of its skill's periods each mark is from.
+    turn = lessons - lesson_skill.searchsorted(skill)
+    question_variance = _question_variance(questions, lessons, score)
+    for at in range(1, turn.max(initial=0) + 1):
+        sides = [np.flatnonzero((turn >= start) & (turn < start + WINDOW)) for start in (at - WINDOW, at)]
+        answers = np.array([np.bincount(cells[rows], minlength=len(cell_skill)) for rows in sides])
+        totals = np.array([np.bincount(cells[rows], score[rows], len(cell_skill)) for rows in sides])
         paired = answers.all(axis=0)
         before, after = totals[:, paired] / answers[:, paired]
         owners, shifts = cell_skill[paired], np.empty(count, SHIFT)
-        shifts["skill"], shifts["end"], shifts["students"] = ids, ends[at], np.bincount(owners, minlength=count)
+        shifts["skill"], shifts["students"] = ids, np.bincount(owners, minlength=count)
+        shifts["end"][skill[turn == at]] = ends[period[turn == at]]
         shifts["before"], shifts["after"] = group_means(owners, before, count), group_means(owners, after, count)
         deviations = after - before - (shifts["after"] - shifts["before"])[owners]
         by_students = group_means(owners, deviations**2, count) / np.maximum(shifts["students"] - 1, 1)
         # Other questions may simply be easier. This is 0 where the same ones were asked again.
+        asked = (np.bincount(questions[rows], minlength=len(question_skill)) for rows in sides)
         shares = [each / np.maximum(np.bincount(question_skill, each, count), 1)[question_skill] for each in asked]
         by_questions = question_variance * np.bincount(question_skill, (shares[1] - shares[0]) ** 2, count)
         shifts["error"] = np.sqrt(by_students + by_questions)
-        practised = np.bincount(skill[period == at], minlength=count) > 0
-        parts.append(shifts[practised & (shifts["students"] >= FEWEST_STUDENTS)])
+        parts.append(shifts[shifts["students"] >= FEWEST_STUDENTS])
     return np.concatenate(parts)
 
 
@@ -89,16 +92,6 @@ def _owners(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     owners = np.empty(groups.max(initial=-1) + 1, np.int64)
     owners[groups] = values
     return owners
-
-
-def _splits(groups: np.ndarray, period: np.ndarray, values: np.ndarray | None, periods: int) -> Iterator[np.ndarray]:
-    """For each period, each group's total or count before it and from it on, as [2][group]."""
-    whole = np.bincount(groups, values)
-    before = np.zeros_like(whole)
-    for at in range(periods):
-        yield np.array([before, whole - before])
-        rows = period == at
-        before = before + np.bincount(groups[rows], None if values is None else values[rows], len(whole))
 
 
 def _question_variance(questions: np.ndarray, lessons: np.ndarray, score: np.ndarray) -> float:

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from .first_marks import FirstMarks, group_means, pair_numbers
+from .mark_log import MarkLog, group_means, pair_numbers
 from .odds import sigmoid
 
 CHANGE = np.dtype(
@@ -39,7 +39,7 @@ class Trend(IntEnum):
     IMPROVING = 1
 
 
-def expected_marks(marks: FirstMarks) -> np.ndarray:
+def expected_marks(marks: MarkLog) -> np.ndarray:
     """Under a Rasch model, in which each student has one ability throughout and each question one difficulty."""
     sides = (marks.problem, marks.student)
     effects, log_odds = [np.zeros(side.max(initial=0) + 1) for side in sides], np.zeros(len(marks.score))
@@ -53,7 +53,7 @@ def expected_marks(marks: FirstMarks) -> np.ndarray:
     return sigmoid(log_odds)
 
 
-def changes_since(marks: FirstMarks, since: float) -> np.ndarray:
+def changes_since(marks: MarkLog, since: float) -> np.ndarray:
     """A CHANGE row for each student with dated marks on both sides of that time."""
     marks = marks.only((np.bincount(marks.problem)[marks.problem] >= FEWEST_STUDENTS) & ~np.isnan(marks.time))
     expected, count = expected_marks(marks), len(marks.student_ids)
@@ -71,7 +71,7 @@ def changes_since(marks: FirstMarks, since: float) -> np.ndarray:
     return changes
 
 
-def _ability_change(marks: FirstMarks, expected: np.ndarray, is_after: np.ndarray) -> np.ndarray:
+def _ability_change(marks: MarkLog, expected: np.ndarray, is_after: np.ndarray) -> np.ndarray:
     """For each student, in standard errors, by generalised least squares with a random effect for each of their skills.
 
     So a weak topic that happened to come late is weaker evidence than a fall on topics that they once did well.

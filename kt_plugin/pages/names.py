@@ -30,7 +30,7 @@ def show(request: HttpRequest) -> None:
 
 def _codes(request: HttpRequest, students: Iterable[int]) -> dict[int, str]:
     """In an order that tells a class nothing of who is who."""
-    keyed, word, codes = salted_hmac(request.session[HIDDEN_NAMES], ""), _("Student %s"), {}
+    keyed, word, codes = salted_hmac(request.session[HIDDEN_NAMES], "", algorithm="sha256"), _("Student %s"), {}
     for pk in students:
         digest = keyed.copy()
         digest.update(b"%d" % pk)

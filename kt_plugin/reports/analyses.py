@@ -15,8 +15,7 @@ from django.db.models import Count, QuerySet, Sum
 
 from kt_plugin.engine import items, timeline, trends
 from kt_plugin.engine.compiler import worth_compiling
-from kt_plugin.engine.first_marks import FirstMarks, group_means
-from kt_plugin.engine.log import Catalog
+from kt_plugin.engine.mark_log import MarkLog, group_means
 from kt_plugin.models import Analysis, Course, Student, StudentState, sql
 from kt_plugin.models.changes import analysis_due
 from kt_plugin.models.fields import from_epoch
@@ -42,11 +41,6 @@ class Analysed(NamedTuple):
     made_at: datetime | None = None
 
 
-def _first_marks(stored: np.ndarray) -> tuple[Catalog, FirstMarks]:
-    catalog = catalog_for(stored)
-    return catalog, FirstMarks.of(catalog, stored[~stored["retry"]])
-
-
 class Material(NamedTuple):
     """What is analysed: STORED rows, and the ids of the problems that may be at fault."""
 
@@ -56,25 +50,30 @@ class Material(NamedTuple):
 
 
 def _questions(given: Material) -> Arrays:
-    found = items.analyse_items(*_first_marks(given.stored))
+    catalog = catalog_for(given.stored)
+    found = items.analyse_items(catalog, MarkLog.firsts(catalog, given.stored[~given.stored["retry"]]))
     return {"items": found[~np.isnan(found["discrimination"]) | (found["fault"] > 0)]}
 
 
 def changes(given: Material, since: float | None = None) -> Arrays:
     """A miskeyed question must not pass for a fall, so suspects are left out as if they had been set aside."""
-    (catalog, marks), times = _first_marks(given.stored), given.stored["time"]
+    catalog, attempts = catalog_for(given.stored), given.stored[~given.stored["retry"]]
+    marks = MarkLog.firsts(catalog, attempts)
     asked = np.empty(len(catalog.ids), ASKED)
     asked["id"], asked["students"] = catalog.ids, np.bincount(marks.problem, minlength=len(asked))
     asked["mean_score"], asked["time"] = group_means(marks.problem, marks.score, len(asked)), np.nan
     np.fmin.at(asked["time"], marks.problem, marks.time)
     asked["set_aside"] = catalog.descriptors["set_aside"]
-    marks = marks.only(~(asked["set_aside"] | np.isin(catalog.ids, given.suspects))[marks.problem])
-    since = since or periods.recently(times)
+    counts = ~(asked["set_aside"] | np.isin(catalog.ids, given.suspects))
+    # A resit shows whether a re-teach worked, but would make the student who took it seem to improve.
+    with_resits, since = MarkLog.of(catalog, attempts), since or periods.recently(given.stored)
     return {
         "asked": asked[asked["students"] > 0],
         "since": np.array(since),
-        "changes": trends.changes_since(marks, since),
-        "shifts": timeline.skill_shifts(marks, periods.ends(times)),
+        "changes": trends.changes_since(marks.only(counts[marks.problem]), since),
+        "shifts": timeline.skill_shifts(
+            with_resits.only(counts[with_resits.problem]), periods.ends(given.stored["time"])
+        ),
     }
 
 

@@ -1,6 +1,7 @@
 """What has changed in a class: whose marks, and which skills'."""
 
 from datetime import date, datetime
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ class StudentChange(NamedTuple):
 
 
 class Shift(NamedTuple):
-    """The same students' mean mark on a skill up to the period that ends at `end`, and from that period on."""
+    """The same students' mean mark on a skill just before the period that ends at `end`, and from that period on."""
 
     skill: int
     end: float
@@ -104,13 +105,17 @@ class Changes:
         return list(map(Shift._make, rows[rows["skill"] == skill].tolist()))
 
     def recent_shifts(self) -> list[Shift]:
-        """The clearest first: each skill's clearest change, where that is clear and came lately."""
+        """The clearest first: each skill's latest turning point, where that came lately."""
         rows = self.analysed.arrays["shifts"]
-        clear = rows[abs(rows["after"] - rows["before"]) >= margin(rows["error"])]
-        clearest: dict[int, Shift] = {}
-        for shift in sorted(map(Shift._make, clear.tolist()), key=lambda shift: -shift.clearness):
-            clearest.setdefault(shift.skill, shift)
-        return [shift for shift in clearest.values() if shift.end >= self._start]
+        clear = (abs(rows["after"] - rows["before"]) >= margin(rows["error"])) & (rows["end"] >= self._start)
+        latest = (turning_points(self.of_skill(skill))[-1] for skill in np.unique(rows["skill"][clear]).tolist())
+        return sorted((shift for shift in latest if shift.end >= self._start), key=lambda shift: -shift.clearness)
+
+
+def turning_points(shifts: list[Shift]) -> list[Shift]:
+    """Of one skill's shifts by date. A change also shows at the dates around it, so each run gives its clearest."""
+    runs = groupby(shifts, lambda shift: shift.is_clear * np.sign(shift.change))
+    return [max(run, key=lambda shift: shift.clearness) for direction, run in runs if direction]
 
 
 def levels_of(analyses: Analyses, skill: int) -> list[Level]:

@@ -14,7 +14,7 @@ from kt_plugin.engine.log import find
 from kt_plugin.engine.proficiency import pooled
 from kt_plugin.engine.status import Level
 from kt_plugin.errors import InvalidInput
-from kt_plugin.models import Course, StudentState
+from kt_plugin.models import Attempt, Course, StudentState
 from kt_plugin.models.fields import clean_cutoff, from_epoch
 from kt_plugin.models.status import STATUSES, criterion_of
 from kt_plugin.reports.mastery import Progress, skill_names
@@ -215,8 +215,8 @@ def cutoff_for(course: Course, given: object, field: str = "at", time_of_day: ti
     return cutoff
 
 
-def count_undated(course: Course) -> int:
-    return course.attempts.filter(timestamp=None).count()
+def count_undated(*courses: Course) -> int:
+    return Attempt.objects.filter(course__in=courses, timestamp=None).count()
 
 
 def still_updating(course: Course) -> int:

@@ -5,6 +5,7 @@ from datetime import date, datetime
 import numpy as np
 from django.utils import timezone
 
+from kt_plugin.engine.log import run_starts
 from kt_plugin.models.fields import clean_cutoff, in_seconds
 
 DAY, QUARTER_HOUR = 86_400, 900
@@ -28,9 +29,15 @@ def ends(times: np.ndarray) -> np.ndarray:
     return np.array([_end_of(day) for day in days[::-step]][::-1], float)
 
 
-def recently(times: np.ndarray) -> float:
-    """The start of the four weeks up to the latest answer, or of the later half of a shorter log. NaN with no times."""
-    if np.isnan(times).all():
+def recently(answers: np.ndarray) -> float:
+    """The start of the class's last four weeks, or of the later half of a shorter log. NaN if there are no times.
+
+    The answers are `in_order`. The class's last day is one that a quarter of it worked up to, so one late resit is not.
+    """
+    dated = answers[~np.isnan(answers["time"])]
+    if not len(dated):
         return np.nan
-    first, last = np.nanmin(times), np.nanmax(times)
+    starts = np.flatnonzero(run_starts(dated["student"]))
+    first = np.quantile(dated["time"][starts], 0.25, method="lower")
+    last = np.quantile(np.maximum.reduceat(dated["time"], starts), 0.75, method="higher")
     return np.ceil(_end_of(day_of(max(last - RECENT_DAYS * DAY, (first + last) / 2))))

@@ -18,7 +18,7 @@ class QuizSummary(NamedTuple):
     name: str
     problem: int
     questions: int
-    students: int
+    answers: int
     mean_score: float | None
     day: date | None
 
@@ -31,8 +31,10 @@ def summaries(quizzes: Mapping[str, Sequence[int]], asked: np.ndarray) -> list[Q
             students, means, times, set_aside = np.array(theirs).T
             day = None if np.isnan(times).all() else periods.day_of(np.nanmin(times))
             mean = None if set_aside.all() else float(np.average(means, weights=students * (1 - set_aside)))
-            found.append(QuizSummary(name, min(ids), len(ids), int(students.max()), mean, day))
-    return sorted(found, key=lambda quiz: (quiz.day or date.max, quiz.problem), reverse=True)
+            found.append(QuizSummary(name, min(ids), len(ids), int(students.sum()), mean, day))
+    # One with no date can only be placed by when it came.
+    is_dated = all(quiz.day for quiz in found)
+    return sorted(found, key=lambda quiz: (is_dated and quiz.day, quiz.problem), reverse=True)
 
 
 def by_student(course: Course, ids: Sequence[int], at: datetime | None = None) -> list[tuple[int, Results]]:

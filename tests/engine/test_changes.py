@@ -8,15 +8,15 @@ from scipy.special import expit
 from benchmarks.changes import rates
 from benchmarks.department import simulate_department
 from kt_plugin.engine import timeline, trends
-from kt_plugin.engine.first_marks import FirstMarks
 from kt_plugin.engine.log import Catalog, ProblemFacts
+from kt_plugin.engine.mark_log import MarkLog
 from tests.engine.builders import marks_table
 
 
 def marks_of(table, skills=1):
     """Question `n` is answered at time `n`."""
     catalog = Catalog.of(ProblemFacts(n, (n % skills,)) for n in range(table.shape[1]))
-    return FirstMarks.of(catalog, marks_table(table))
+    return MarkLog.firsts(catalog, marks_table(table))
 
 
 def drawn(log_odds, seed=0):

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from kt_plugin.engine.first_marks import FirstMarks
 from kt_plugin.engine.items import PSEUDO_COUNT, Fault, analyse_items
 from kt_plugin.engine.log import Catalog, ProblemFacts
+from kt_plugin.engine.mark_log import MarkLog
 from tests.engine.builders import marks_table
 
 
@@ -21,7 +21,7 @@ def quiz(seed, students=150, questions=40, hard=()):
 
 def analysed(table, set_aside=()):
     catalog = Catalog.of(ProblemFacts(n, (n // 10,), set_aside=n in set_aside) for n in range(table.shape[1]))
-    return analyse_items(catalog, FirstMarks.of(catalog, marks_table(table)))
+    return analyse_items(catalog, MarkLog.firsts(catalog, marks_table(table)))
 
 
 def test_discrimination_is_the_correlation_with_the_rest_of_the_marks():
@@ -75,4 +75,4 @@ def test_only_a_students_first_mark_on_a_question_counts():
     answers = marks_table(np.array([[0, 1, 1, 0.5]]))
     answers["problem"] = [7, 7, 8, 8]
     catalog = Catalog.of([ProblemFacts(7, (1,)), ProblemFacts(8, (1,), hidden=True)])
-    assert FirstMarks.of(catalog, answers).score.tolist() == [0, 1, 0.5]
+    assert MarkLog.firsts(catalog, answers).score.tolist() == [0, 1, 0.5]

@@ -9,10 +9,10 @@ from bs4 import BeautifulSoup
 from kt_plugin import api
 from kt_plugin.models import Attempt, Problem, Skill
 from kt_plugin.pages.dates import DATED_PAGES
-from tests.classes import export
-from tests.importing.files import load, plain
+from tests.classes import START, answer, export
+from tests.importing.files import load, plain, sheet
 from tests.pages.browsing import body, routes, words
-from tests.quizzes import MISKEYED, TURN, load_term, term_rows
+from tests.quizzes import FIRST_DAY, MISKEYED, TURN, load_term, term_rows
 
 EVE = TURN - timedelta(days=1)
 
@@ -31,7 +31,7 @@ def test_the_overview_names_the_fall_the_reteach_and_the_suspect_question(teache
     said = teacher.reads()
     changed = said.partition("What changed since")[2].partition("New flags")[0]
     assert "s00 Slipping" in changed
-    assert re.search(r"ratio Rose The class's mean mark was \d+%, and is \d+% from Feb. 6, 2026", changed)
+    assert re.search(r"ratio Rose The class's mean mark went from \d+% to \d+% on Feb. 6, 2026", changed)
     assert "area" not in changed
     assert "may be at fault" in said
     assert "latest quiz: Week 8" in said
@@ -43,10 +43,57 @@ def test_a_skills_page_says_whether_a_reteach_worked(teacher, term):
     before, after = (sum(row[4] for row in half) / len(half) for half in (marks[:240], marks[240:]))
     said = teacher.reads(f"skills/{skill('ratio')}/")
     assert f"Mean mark before Feb. 6, 2026 {before:.0%}" in said
-    assert f"Mean mark from then on {after:.0%}" in said
+    assert f"Mean mark after it {after:.0%}" in said
     assert "A clear rise." in said
     assert "No clear change." in teacher.reads(f"skills/{skill('area')}/?from={TURN}")
     assert "No clear change." in teacher.reads(f"skills/{skill('ratio')}/?at={EVE}")
+
+
+def weekly(levels, same_questions=False):
+    """Twenty students, of whom this share get each of a week's four questions right."""
+    return [
+        [
+            f"s{n}",
+            "Test" if same_questions else f"Week {week}",
+            f"Q{q}",
+            "ratio",
+            int((n + 5 * q) % 20 < 20 * level),
+            day,
+            "",
+        ]
+        for week, level in enumerate(levels)
+        for day in [f"{FIRST_DAY + timedelta(weeks=week)} 09:00"]
+        for q in range(1, 5)
+        for n in range(20)
+    ]
+
+
+def test_a_resit_of_the_same_quiz_shows_a_reteach(teacher):
+    load_term(rows=weekly([0.35, 0.85], same_questions=True))
+    assert "went from 35% to 85% on Jan. 16, 2026" in teacher.reads("changes/")
+
+
+def test_an_older_change_neither_hides_a_new_one_nor_passes_for_one(teacher):
+    load_term(rows=weekly([0.25] * 5 + [0.85] * 8 + [0.3] * 3))
+    assert "ratio Fell The class's mean mark went from 85% to 30% on April 10, 2026" in teacher.reads("changes/")
+    load_term("steady", weekly([0.3] * 5 + [0.85] * 11))
+    api.add_instructor(course="steady", user=teacher.user)
+    steady = Skill.objects.get(curriculum__key="steady")
+    page = f"/kt/courses/{steady.curriculum.courses.get().pk}/skills/{steady.pk}/"
+    assert "before Feb. 13, 2026 30%" in teacher.reads(page)
+    assert "No clear change." in teacher.reads(f"{page}?from=2026-04-10")
+
+
+def test_one_late_answer_does_not_move_what_is_recent(teacher, term):
+    answer("1", student="s05", skills=["area"], timestamp=START + timedelta(weeks=12))
+    assert "since Feb. 3, 2026 All changes s00 Slipping" in teacher.reads()
+
+
+def test_a_quiz_may_have_named_questions_or_no_date(teacher):
+    load(sheet(ann="10", bo="11"), quiz="Undated")
+    load_term(rows=[[*row[:2], f"item {row[2]}x", *row[3:]] for row in term_rows(students=3, weeks=2)])
+    assert "latest quiz: Week 2" in teacher.reads()
+    assert re.search(r"Week 2 .* Week 1 .* Undated", teacher.reads("quizzes/"))
 
 
 def test_one_click_sets_a_question_aside_and_one_brings_it_back(teacher):
@@ -80,7 +127,7 @@ def test_a_quiz_has_its_questions_skills_students_and_absentees(teacher):
     load_term(rows=rows)
     problem, sat = Problem.objects.get(key=MISKEYED).pk, [row for row in rows if row[1] == "Week 2"]
     mean = sum(row[4] for row in sat) / len(sat)
-    assert f"Week 2 Jan. 16, 2026 8 29 {mean:.0%} Week 1" in teacher.reads("quizzes/")
+    assert f"Week 2 Jan. 16, 2026 8 232 {mean:.0%} Week 1" in teacher.reads("quizzes/")
     said = teacher.reads(f"quizzes/{problem}/")
     assert f"8 questions · 29 students sat it · mean mark {mean:.0%}" in said
     assert "Did not sit it 1 student s05" in said

@@ -7,13 +7,14 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.translation import gettext as _
 
+from kt_plugin.engine.timeline import WINDOW
 from kt_plugin.engine.trends import FEWEST_MARKS, Trend
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Student
 from kt_plugin.pages import charts, dates, listing, names
 from kt_plugin.pages.serving import can_hide_names, course_page, render
 from kt_plugin.reports.analyses import Analyses
-from kt_plugin.reports.changes import Changes, StudentChange, levels_of
+from kt_plugin.reports.changes import Changes, StudentChange, levels_of, turning_points
 from kt_plugin.reports.classroom import cutoff_for
 from kt_plugin.reports.questions import NO_ID
 
@@ -64,13 +65,15 @@ def changes(request: HttpRequest, course: Course) -> HttpResponseBase:
 def over_time(request: HttpRequest, analyses: Analyses, skill: int, goal: Any) -> dict[str, Any]:
     """For a skill's page: the class's proficiency by date, and its marks before and after the chosen one."""
     levels, shifts = levels_of(analyses, skill), Changes(analyses).of_skill(skill)
-    clearest_first = {str(shift.day): shift for shift in sorted(shifts, key=lambda shift: -shift.clearness)}
-    shift = clearest_first[listing.chosen(request, "from", clearest_first)] if shifts else None
+    by_day = {str(shift.day): shift for shift in shifts}
+    likeliest = turning_points(shifts) or sorted(shifts, key=lambda shift: shift.clearness)
+    shift = by_day.get(request.GET.get("from", ""), likeliest[-1]) if shifts else None
+    later = [level for level in levels if shift and level.end >= shift.end][:WINDOW]
     return {
         "analysed": analyses["levels"],
         "charts": len(levels) > 1 and charts.class_timelines(levels, goal, shift and shift.end),
         "shifts": shifts,
         "shift": shift,
         "before": shift and next((level for level in reversed(levels) if level.end < shift.end), None),
-        "after": levels and levels[-1],
+        "after": later and later[-1],
     }

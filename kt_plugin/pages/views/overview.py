@@ -65,6 +65,7 @@ def overview(request: HttpRequest, course: Course) -> HttpResponse:
     context = {
         **_what_changed(analyses, room),
         "suspect_count": len(suspects),
+        "judged_questions": analyses["questions"],
         "has_sections": sections_of(request, course).count() > 1,
         "room": room,
         "has_answers": len(absent) < len(room.students),

@@ -17,7 +17,7 @@ from kt_plugin.models import Course
 from kt_plugin.models.skill_map import read_skill_map
 from kt_plugin.pages import dates, listing, names, wording
 from kt_plugin.pages.serving import can_hide_names, course_page, page_url, render
-from kt_plugin.reports.classroom import natural_order
+from kt_plugin.reports.classroom import count_undated, natural_order
 from kt_plugin.reports.mastery import skill_labels, skill_names
 from kt_plugin.reports.sections import Cell, Sections, is_behind
 
@@ -64,6 +64,7 @@ def sections(request: HttpRequest, course: Course) -> HttpResponseBase:
         "rows": [(labels[skill], cells.row(skill, found.cells[skill])) for skill in page],
         "sort": sort,
         "stale": found.stale,
+        "undated": at and count_undated(*part),
     }
     return render(request, "kt_plugin/sections.html", context)
 

@@ -3,11 +3,14 @@
 import os
 
 from edx_django_utils.plugins import add_plugins, get_plugin_apps
+from edx_django_utils.plugins.registry import DjangoAppRegistry
 
 from tests import settings as ours
 
 SERVICE_VARIANT = os.environ["SERVICE_VARIANT"]
 PROJECT = f"{SERVICE_VARIANT}.djangoapp"
+# The LTI tests install another plugin, which needs the real platform.
+DjangoAppRegistry.get_available_plugins(PROJECT).pop("lti_consumer", None)
 
 SECRET_KEY = "only for these tests"
 USE_TZ, TIME_ZONE = True, "UTC"

@@ -1,4 +1,4 @@
-"""Each student's first mark on each problem, which is what questions and trends are judged from."""
+"""A log's marks as columns, which is what questions and changes are judged from."""
 
 from typing import NamedTuple, Self
 
@@ -7,7 +7,7 @@ import numpy as np
 from .log import Catalog, Tags, run_starts, stable_order, student_numbers
 
 
-class FirstMarks(NamedTuple):
+class MarkLog(NamedTuple):
     """All but `student_ids` have a value for each mark. A problem is its row in the catalog."""
 
     student_ids: np.ndarray
@@ -19,18 +19,24 @@ class FirstMarks(NamedTuple):
 
     @classmethod
     def of(cls, catalog: Catalog, attempts: np.ndarray) -> Self:
-        """From ANSWER rows that are `in_order`, without retries. Every answer to a hidden problem is a first one."""
-        students, problems = student_numbers(attempts["student"]), catalog.rows(attempts["problem"])
-        order = stable_order(students, problems)
-        first = catalog.descriptors["hidden"][problems]
-        first[order] |= run_starts(students[order]) | run_starts(problems[order])
-        ids = attempts["student"][run_starts(attempts["student"])]
-        scores, times = attempts["score"][first], attempts["time"][first]
-        return cls(ids, students[first], problems[first], scores, times, catalog.tags.take(problems[first]))
+        """From ANSWER rows that are `in_order`, without retries."""
+        students, problems = attempts["student"], catalog.rows(attempts["problem"])
+        ids, places = students[run_starts(students)], student_numbers(students)
+        return cls(
+            ids, places, problems, attempts["score"].copy(), attempts["time"].copy(), catalog.tags.take(problems)
+        )
 
-    def only(self, kept: np.ndarray) -> "FirstMarks":
+    @classmethod
+    def firsts(cls, catalog: Catalog, attempts: np.ndarray) -> "MarkLog":
+        """Only each student's first mark on each problem. Every answer to a hidden problem is a first one."""
+        marks = cls.of(catalog, attempts)
+        order, first = stable_order(marks.student, marks.problem), catalog.descriptors["hidden"][marks.problem]
+        first[order] |= run_starts(marks.student[order]) | run_starts(marks.problem[order])
+        return marks.only(first)
+
+    def only(self, kept: np.ndarray) -> "MarkLog":
         student, problem, score, time = (column[kept] for column in (self.student, self.problem, self.score, self.time))
-        return FirstMarks(self.student_ids, student, problem, score, time, self.tags.take(np.flatnonzero(kept)))
+        return MarkLog(self.student_ids, student, problem, score, time, self.tags.take(np.flatnonzero(kept)))
 
 
 def group_means(groups: np.ndarray, values: np.ndarray, count: int = 0) -> np.ndarray:
