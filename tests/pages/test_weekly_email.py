@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from smtplib import SMTPException
 
 import pytest
+from django.core import mail
 from django.core.mail.backends.locmem import EmailBackend
 from django.core.management import CommandError
 from django.utils import timezone
@@ -239,3 +240,13 @@ def test_the_calendar_is_the_sites_own(teacher, settings, mailoutbox, use_tz):
     began = time.time()
     trainer.check_for_work(teacher.course.curriculum)
     assert mailing.send_weekly_emails(began) == 1
+
+
+@pytest.mark.skipif(not hasattr(mail, "mailers"), reason="this Django has no MAILERS")
+def test_a_site_that_sets_mailers_gets_its_mail(teacher, settings):
+    settings.MAILERS = {"default": {"BACKEND": "django.core.mail.backends.locmem.EmailBackend"}}
+    teacher.user.email = "teacher@example.org"
+    teacher.user.save()
+    teacher.posts(SWITCH, on="1")
+    WeeklyEmail.objects.update(week="2026-01-05")
+    assert (mailing.send_weekly_emails(), len(mail.outbox)) == (1, 1)
