@@ -9,12 +9,13 @@ from django.utils.translation import gettext_lazy, ngettext
 from kt_plugin import access
 from kt_plugin.engine.marks import is_error
 from kt_plugin.engine.sequencing import TURN, Reason
-from kt_plugin.models import Student
+from kt_plugin.models import Course, Student
 from kt_plugin.models.status import Status
 from kt_plugin.pages import wording
 from kt_plugin.reports.mastery import skill_labels, skill_names
 from kt_plugin.reports.recommendations import Adviser
 from kt_plugin.reports.standings import Standing
+from kt_plugin.services.people import finding
 
 NEXT_SHOWN, COMING_SHOWN = 3, 12
 WORDS = {
@@ -45,6 +46,16 @@ def records_of(user: Any) -> QuerySet[Student]:
     """The user's own records as a student, those in current courses first."""
     own = access.own_records(user).select_related("course__curriculum")
     return own.order_by("course__archived", "-active", "course__title", "course__key")
+
+
+def record_in(user: Any, key: str) -> Student | None:
+    """The user's own record in that course, or in the one to which they were moved from it."""
+    records = records_of(user)
+    if (student := records.filter(course__key=key).first()) or not records.exists():
+        return student
+    course = Course.objects.filter(key=key).first()
+    moved = course and user.pk is not None and finding.moved_to(course.pk, user)
+    return records.filter(course=moved).first() if moved else None
 
 
 def _record(standing: Standing) -> str:

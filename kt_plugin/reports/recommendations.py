@@ -67,6 +67,12 @@ def _teaching_order(course: Course, mapped: Sequence[int], skills: Collection[in
     return [*(skill for skill in mapped if skill in skills), *ids[np.lexsort((places, places == 0))].tolist()]
 
 
+def _filling(steps: list[Step], start: int, count: int) -> set[int]:
+    """The skills of as many steps, from this one on, as should fill a list."""
+    filled = accumulate(sequencing.turns(steps)[start:], initial=0)
+    return {step.skill for step, size in zip(steps[start:], filled, strict=False) if size < count}
+
+
 class Adviser:
     """For one student at one time. A `target` that is given holds for every problem; the site's is eased for help."""
 
@@ -93,13 +99,17 @@ class Adviser:
         self._cells: dict[int, tuple[PredictionTable, int]] = {}
 
     def next(self, count: int) -> list[Recommendation]:
-        return self._described([self._deal(self.plan.steps, count) or self._deal(self.plan.extras(), count)])[0]
+        return self.next_and_help(count, [], 0)[0]
 
-    def help_with(self, skills: Sequence[int], count: int) -> dict[int, list[Recommendation]]:
-        """Problems for each skill, or for its prerequisite."""
-        steps = [self.plan.help_with(skill) if skill in self.offered else [] for skill in skills]
-        self._draw({step.skill for some in steps for step in some})
-        return dict(zip(skills, self._described([self._deal(some, count) for some in steps]), strict=True))
+    def next_and_help(
+        self, count: int, skills: Sequence[int], each: int
+    ) -> tuple[list[Recommendation], dict[int, list[Recommendation]]]:
+        """What comes next, and problems for each of the skills or its prerequisite, from one draw."""
+        helps = [self.plan.help_with(skill) if skill in self.offered else [] for skill in skills]
+        self._draw(_filling(self.plan.steps, 0, count) | {step.skill for steps in helps for step in steps})
+        chosen = self._deal(self.plan.steps, count) or self._deal(self.plan.extras(), count)
+        first, *others = self._described([chosen, *(self._deal(steps, each) for steps in helps)])
+        return first, dict(zip(skills, others, strict=True))
 
     def _read_stock(self) -> Stock:
         """Of the skills begun, enough of the next ones, and the prerequisites of both."""
@@ -118,10 +128,7 @@ class Adviser:
     def _deal(self, steps: list[Step], count: int) -> dict[int, Step]:
         def ranked(step: Step) -> list[int]:
             if step.skill not in self._candidates:
-                # Together with as many of the next steps as should fill the list.
-                start = steps.index(step)
-                filled = accumulate(sequencing.turns(steps)[start:], initial=0)
-                self._draw({each.skill for each, size in zip(steps[start:], filled, strict=False) if size < count})
+                self._draw(_filling(steps, steps.index(step), count))
             target = sequencing.aim(step.reason, options().TARGET_SUCCESS) if self._target is None else self._target
             return sequencing.rank_problems(self.plan, step.skill, self._candidates[step.skill], target)
 
@@ -130,7 +137,8 @@ class Adviser:
     def _draw(self, skills: set[int]) -> None:
         """Find and predict some problems of each skill: unseen ones, and then those least tried."""
         history, learner, scope = self._history, self.learner, self._scope
-        skills -= self._candidates.keys()
+        if not (skills := skills - self._candidates.keys()):
+            return
         seen = {skill: set(history["problem"][history["skill"] == skill].tolist()) for skill in skills}
         seed = f"{self._student.pk or self._student.key} {len(history)}"
         if scope.problems is None:

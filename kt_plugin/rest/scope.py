@@ -11,7 +11,6 @@ from rest_framework.exceptions import PermissionDenied
 from kt_plugin import access
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, Student
-from kt_plugin.models.host import Account
 from kt_plugin.models.lookups import student_with_key
 from kt_plugin.rest.refusals import Missing
 from kt_plugin.rest.shapes import Shape
@@ -88,21 +87,14 @@ def readable_students(user: Any, query: Mapping[str, Any]) -> tuple[Course | Non
     if "course" in query:
         course = Course.objects.select_related("curriculum").filter(key=query["course"]).first()
         teaches = course and access.visible(Course, user).filter(pk=course.pk).exists()
-        if course and not teaches and "student" not in query and (moved := _moved_self(user, course)):
-            course = moved
+        if course and not teaches and "student" not in query and (moved := finding.moved_to(course.pk, user)):
+            course = Course.objects.get(pk=moved)
         if course is None or not (teaches or students.filter(course=course).exists()):
             raise missing(Course, query["course"], "course")
         students = students.filter(course=course)
         if "student" in query:
             students = students.filter(pk=student_by_key(students, course, query["student"]).pk)
     return course, filtered(students, query, active="active")
-
-
-def _moved_self(user: Any, course: Course) -> Course | None:
-    """The course to which the user, as a student of this one, has been moved."""
-    person = course.pk, Account(user.pk)
-    place = finding.find([person]).get(person)
-    return Course.objects.get(pk=place.course) if place and place.course != course.pk else None
 
 
 def readable_student(user: Any, query: Mapping[str, Any]) -> Student:

@@ -10,12 +10,14 @@ from kt_plugin.pages.navigation import TABS, Tab, current_tab
 from kt_plugin.pages.serving import link_to
 from kt_plugin.reports.classroom import still_updating
 from kt_plugin.reports.mastery import lacks_proficiency, untested_versions
+from kt_plugin.services.people.finding import display_name
 from kt_plugin.services.training.versions import serves_undone
 
 register = template.Library()
 
 for name in ("percent", "chance", "estimate", "points", "in_points", "correlation", "evidence", "reason", "duration"):
     register.filter(f"kt_{name}", getattr(wording, name))
+register.filter("kt_name", display_name)
 for name in ("counts", "with_range"):
     register.simple_tag(getattr(wording, name), name=f"kt_{name}")
 for name in ("status_bar", "share_bar", "push_bar", "key_mark"):

@@ -17,9 +17,10 @@ def kt_progress(context: Any, course: Any = None) -> dict[str, Any]:
 
     if (request := getattr(context, "request", None) or context.get("request")) is None:
         raise ImproperlyConfigured("{% kt_progress %} needs a template that is rendered with the request.")
-    records = own_progress.records_of(getattr(request, "user", None))
-    if course is not None:
+    user = getattr(request, "user", None)
+    if course is None:
+        student = own_progress.records_of(user).first()
+    else:
         # A variable that is not set arrives as "".
-        records = records.none() if course == "" else records.filter(course__key=clean_key(course, "course"))
-    student = records.first()
+        student = None if course == "" else own_progress.record_in(user, clean_key(course, "course"))
     return {"progress": student and own_progress.context_for(student)}

@@ -65,6 +65,7 @@ def test_a_students_answer_reaches_the_teacher_who_acts_on_it(page, sign_in, ass
     page.get_by_role("link", name="See the class grid").click()
     assert [str(skill) for skill in Problem.objects.get(key="Exit ticket").skills.all()] == ["Estimating"]
 
+    page.get_by_role("link", name="All skills").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download CSV").click()
     rows = csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines())

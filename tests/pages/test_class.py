@@ -65,7 +65,9 @@ def test_a_good_status_on_a_poor_record_is_worth_checking(teacher):
     api.set_criterion(course="c", mastered_from=0.8, close_from=0.3)
     answer("001", student="Ann"), answer("011", student="Ben")
     said = teacher.reads(f"skills/{Skill.objects.get().pk}/")
-    assert "Close 2 students Ann 1 of 3 right, so worth checking Ben 2 of 3 right The class by date" in said
+    assert (
+        "Close 2 students · Practice set Ann 1 of 3 right, so worth checking Ben 2 of 3 right The class by date" in said
+    )
     assert "1 of 3 right, so worth checking" in teacher.reads(f"students/{teacher.student('Ann').pk}/summary/")
 
 
@@ -107,10 +109,11 @@ def test_one_more_answer_moves_the_grid(teacher):
 
 def test_a_skill_groups_students_and_draws_their_curve(teacher, room):
     page = f"skills/{room['divide']}/"
-    assert "Needs help 3 students Ann 10 0 of 4 right Ben Stuck 2 of 10 right, the last 8 wrong Cat" in teacher.reads(
-        page
+    assert (
+        "Needs help 3 students · Practice set Ann 10 0 of 4 right Ben Stuck 2 of 10 right, the last 8 wrong Cat"
+        in teacher.reads(page)
     )
-    assert "Not started 2 students Ann 9 Dev" in teacher.reads(page)
+    assert "Not started 2 students · Practice set Ann 9 Dev" in teacher.reads(page)
     assert 'each successive answer: 33%, 33%, 0%"' in teacher.html(page)
     assert "Ben" not in teacher.reads(page + "?group=not_started")
     assert "Sharing out" in teacher.posts(page + "rename/", title="Sharing out")
@@ -136,7 +139,9 @@ def test_a_state_that_holds_a_deleted_skill_is_still_shown(teacher, room):
 def test_a_new_course_says_what_to_do_next(teacher):
     for route in routes("/kt/"):
         if route.parameters == ["course"]:
-            assert teacher.client.get(route.url(course=teacher.course.pk), follow=True).status_code == 200, route
+            # A teacher has no progress of their own.
+            expected = 404 if route.name == "progress_in" else 200
+            assert teacher.client.get(route.url(course=teacher.course.pk), follow=True).status_code == expected, route
     assert "Upload your first results" in teacher.reads()
     api.record_attempt(course="c", student="s", problem="Q. 1", correct=True)
     assert "1 problem has no skill" in teacher.reads()
@@ -153,8 +158,10 @@ def test_a_filter_that_makes_no_sense_is_ignored(teacher, junk):
 
 def test_a_larger_class_takes_no_more_queries(teacher):
     def queries(key, **shape):
-        counts = []
-        for url in readable_pages(named_course(key, "Class", teacher.user, **shape)):
+        counts, course = [], named_course(key, "Class", teacher.user, **shape)
+        # A practice set for an empty group reads nothing.
+        answer("00000", course=key, student="weak", skills=[course.curriculum.skills.earliest("pk").key], start=30)
+        for url in readable_pages(course):
             for _look in range(2):
                 with CaptureQueriesContext(connection) as made:
                     teacher.html(url)

@@ -79,8 +79,8 @@ def _advice(student: OneStudent, shown: list[Skill]) -> dict[str, Any]:
     adviser = Adviser(student.course, student.record)
     labels: dict[str | None, str] = {skill.key: str(skill) for skill in student.skills.values()}
     by_key = {skill.key: standing for skill, standing in student.standings}
-    helps = adviser.help_with([skill.pk for skill in shown if skill.pk in adviser.learner.in_need], SUGGESTED_FOR_HELP)
-    suggestions = adviser.next(SUGGESTED)
+    in_need = [skill.pk for skill in shown if skill.pk in adviser.learner.in_need]
+    suggestions, helps = adviser.next_and_help(SUGGESTED, in_need, SUGGESTED_FOR_HELP)
     changes = [abs(part.change) for each in suggestions for part in each.prediction.explanation.contributions]
     return {
         "due": set(adviser.learner.due()),

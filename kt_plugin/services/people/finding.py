@@ -47,6 +47,13 @@ def display_name(user: Any) -> str:
     return str(name or user.get_username())[: limits.TITLE_LENGTH]
 
 
+def moved_to(course: int, user: Any) -> int | None:
+    """The course to which the user, as a student of this one, has been moved."""
+    person = course, Account(user.pk)
+    place = find([person]).get(person)
+    return place.course if place and place.course != course else None
+
+
 def find(people: Iterable[Person]) -> dict[Person, Place]:
     """A user is found only through the link. Failing a student of the course, one who was moved or merged will do."""
     linked: dict[tuple[int, Any], Person] = {}

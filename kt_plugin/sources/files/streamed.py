@@ -51,6 +51,6 @@ class Streamed:
         if sheet.count(Fate.NEW) and (alike or sheet.count(Fate.STREAMED)):
             message = _(
                 "%s also comes from Moodle by xAPI. Some of the file's sittings were not found among those, so they "
-                "are added. If a student is here under two keys, merge the two, and their sittings count once."
+                "are added. Each counts once if Moodle sends it later. Merge any student who is listed twice."
             )
             self.log.report.note(message % quoted(alike[0] if alike else self.log.quiz or ""))
