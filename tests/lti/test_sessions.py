@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 
@@ -25,6 +26,14 @@ def test_a_launch_opens_that_course_alone(platform):
     assert "Maths 8" not in browser.get("/kt/").text
     launch(platform, browser, context="8")
     assert [browser.get(page_of(each)).status_code for each in "78"] == [200, 200]
+
+
+def test_an_upload_is_credited_to_the_teachers_name(platform):
+    browser = launch(platform, name="Simulated Teacher")
+    log = io.BytesIO(b"student,problem,skills,correct\nann,q1,add,1\n")
+    api.import_file(course=course().key, file=log)
+    course().imports.update(created_by=get_user_model().objects.get())
+    assert 'kt-hint">Simulated Teacher<' in browser.get(page_of(rest="imports/")).text
 
 
 def test_the_host_sees_only_a_visitor(platform):

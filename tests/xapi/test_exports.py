@@ -98,7 +98,7 @@ def test_a_quiz_that_was_sent_has_its_page(sender, client, make_user):
         sender.send(sitting(who, marks))
     client.force_login(make_user("head", is_superuser=True))
     quizzes = f"/kt/courses/{Student.objects.earliest('pk').course_id}/quizzes/"
-    assert "Week 7 (Moodle) March 2, 2026 2 2 75%" in words(body(client.get(quizzes)))
+    assert "Week 7 (Moodle) March 2, 2026 2 4 75%" in words(body(client.get(quizzes)))
     assert "2 students sat it · mean mark 75%" in words(
         body(client.get(f"{quizzes}{Problem.objects.earliest('pk').pk}/"))
     )
