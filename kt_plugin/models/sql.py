@@ -77,6 +77,12 @@ def batches(items: Iterable[T], size: int = IN_LIST_SIZE) -> Iterator[list[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
+def delete_among(records: models.QuerySet[Any] | models.Manager[Any], field: str, values: Iterable[Any]) -> None:
+    """Delete the records whose field has one of the values, however many those are."""
+    for batch in batches(values):
+        records.filter(**{f"{field}__in": batch}).delete()
+
+
 def rows_for_pairs(
     records: models.QuerySet[Any], scope: str, key: str, pairs: Iterable[tuple[int, Any]], *more: str
 ) -> Iterator[tuple[Any, ...]]:

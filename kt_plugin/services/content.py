@@ -153,8 +153,7 @@ def set_tags(curriculum: int, tags: Mapping[int, Iterable[str]], *, add: bool = 
         changed = {problem: skills for problem, skills in wanted.items() if skills != current.get(problem, ())}
         if not by_host:
             refuse_managed("problem.skills", changed)
-        for batch in sql.batches(changed):
-            Tag.objects.filter(problem__in=batch).delete()
+        sql.delete_among(Tag.objects, "problem", changed)
         _add_tags(curriculum, changed)
         problems_changed(changed)
     return len(changed)

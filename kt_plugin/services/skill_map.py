@@ -220,6 +220,5 @@ def _store_order(draft: Draft) -> None:
 def _store_links(curriculum: int, before: set[tuple[int, int]], after: set[tuple[int, int]]) -> None:
     if dropped := before - after:
         stored = PREREQUISITES.filter(from_skill__curriculum=curriculum).values_list("pk", "from_skill", "to_skill")
-        for batch in sql.batches(pk for pk, *link in stored if tuple(link) in dropped):
-            PREREQUISITES.filter(pk__in=batch).delete()
+        sql.delete_among(PREREQUISITES, "pk", (pk for pk, *link in stored if tuple(link) in dropped))
     sql.insert(PREREQUISITES.model, ["from_skill_id", "to_skill_id"], sorted(after - before))

@@ -50,5 +50,4 @@ def set_note(verdict: Verdict, note: str) -> bool:
 
 
 def withdraw_verdicts(attempts: Iterable[int]) -> None:
-    for batch in sql.batches(attempts):
-        Verdict.objects.filter(pk__in=batch).delete()
+    sql.delete_among(Verdict.objects, "pk", attempts)

@@ -84,8 +84,7 @@ def _follow_aliases(changed: list[tuple[Stored, Placed]]) -> tuple[set[int], lis
 
 def _withdraw(stored: dict[str, Stored]) -> set[int]:
     """An attempt whose twin is still there becomes that one's."""
-    for batch in sql.batches(origin for origin, was in stored.items() if was.is_alias):
-        Alias.objects.filter(origin__in=batch).delete()
+    sql.delete_among(Alias.objects, "origin", (origin for origin, was in stored.items() if was.is_alias))
     going = {was.attempt for was in stored.values() if not was.is_alias}
     for attempts in sql.batches(going):
         for alias in Alias.objects.filter(attempt__in=attempts):

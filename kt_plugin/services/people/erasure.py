@@ -105,18 +105,14 @@ def _forget_waiting_answers(student: Student, keys: list[tuple[str, str]]) -> No
     """They would be refused in their turn, which may be a night away."""
     names = [*keys, *((course, [str(student.user_id)]) for course, _key in keys if student.user_id is not None)]
     theirs = [row.pk for row in WaitingAnswer.objects.all() if (row.answer["course"], row.answer["student"]) in names]
-    _delete(WaitingAnswer, theirs)
+    sql.delete_among(WaitingAnswer.objects, "pk", theirs)
 
 
 def _forget_withdrawn_responses() -> None:
     """What imports changed in an answer outlasts its withdrawal, so no cascade reaches it."""
     stored, withdrawn = (Exists(model.objects.filter(pk=OuterRef("attempt"))) for model in (Attempt, Withdrawal))
-    _delete(Change, Aspect.RESPONSE.changes().filter(~stored, ~withdrawn).values_list("pk", flat=True))
-
-
-def _delete(model: Any, ids: Iterable[int]) -> None:
-    for batch in sql.batches(ids):
-        model.objects.filter(pk__in=batch).delete()
+    orphans = Aspect.RESPONSE.changes().filter(~stored, ~withdrawn).values_list("pk", flat=True)
+    sql.delete_among(Change.objects, "pk", orphans)
 
 
 def _words(text: str) -> list[str]:

@@ -316,6 +316,5 @@ def _take_back_content(record: Import, shared: set[int]) -> None:
 
 def _clear_tags(problems: list[int]) -> None:
     """`set_tags` would refuse the hidden ones."""
-    for batch in sql.batches(problems):
-        content.Tag.objects.filter(problem__in=batch).delete()
+    sql.delete_among(content.Tag.objects, "problem", problems)
     content.problems_changed(problems)

@@ -48,8 +48,9 @@ def keep_facts(mapping: str, facts: set[Fact], rows: Collection[str] | None, fai
         for part in parts
         for pk, row, fact, record in part.values_list("pk", "row", "fact", "record")
     }
-    for batch in sql.batches(pk for pk, fact in known.items() if fact not in facts and fact[0] not in failed):
-        HostFact.objects.filter(pk__in=batch).delete()
+    sql.delete_among(
+        HostFact.objects, "pk", (pk for pk, fact in known.items() if fact not in facts and fact[0] not in failed)
+    )
     sql.insert(HostFact, ["mapping", "row", "fact", "record"], [(mapping, *each) for each in facts - {*known.values()}])
 
 

@@ -54,8 +54,7 @@ def _remember(mapping: str, new: Iterable[Listed]) -> None:
 
 
 def _forget(ids: Iterable[int]) -> None:
-    for batch in sql.batches(ids):
-        Listing.objects.filter(pk__in=batch).delete()
+    sql.delete_among(Listing.objects, "pk", ids)
 
 
 def list_instructors(mapping: str, entries: Sequence[HostInstructor], known: Collection[Listed]) -> set[Listed]:
