@@ -42,14 +42,14 @@ def status_of(tally: Tally) -> str:
     return status.value if status else NOT_STARTED
 
 
-def _needing_help(count: int) -> str:
+def needing_help(count: int) -> str:
     return ngettext("%d needs help", "%d need help", count) % count
 
 
 def remark(tally: Tally) -> str:
     """The count that explains a status, beside that of the skills mastered."""
     if tally.needs_help:
-        return _needing_help(tally.needs_help)
+        return needing_help(tally.needs_help)
     if unit_status(tally) == Status.TOO_EARLY:
         return _("%d begun") % tally.started
     return _("%d close") % tally.close if tally.close else ""
@@ -60,7 +60,7 @@ def counts(tally: Tally, *, briefly: bool = False) -> str:
     parts = (
         mastered % {"mastered": tally.mastered, "all": sum(tally)},
         tally.close and _("%d close") % tally.close,
-        tally.needs_help and _needing_help(tally.needs_help),
+        tally.needs_help and needing_help(tally.needs_help),
         tally.too_early and _("%d too early to say") % tally.too_early,
         tally.not_started and _("%d not started") % tally.not_started,
     )

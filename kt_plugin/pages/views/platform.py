@@ -1,6 +1,6 @@
 """The Settings card of a course that is launched by LTI."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from kt_plugin.conf import options
 from kt_plugin.errors import InvalidInput
 from kt_plugin.models import Course, sql
+from kt_plugin.models.fields import from_epoch
 from kt_plugin.models.lti import LtiCourse
 from kt_plugin.pages import listing
 from kt_plugin.pages.serving import can_hide_names, course_page, form_of, redirect_to
@@ -24,7 +25,7 @@ def cards(course: Course) -> list[tuple[LtiCourse, datetime | None, datetime | N
     """Each with the times of its last roster and its last grades."""
 
     def moment(seconds: float) -> datetime | None:
-        return datetime.fromtimestamp(seconds, UTC) if seconds else None
+        return from_epoch(seconds) if seconds else None
 
     return [(link, moment(link.roster_at), moment(link.grades_at)) for link in _links(course)]
 

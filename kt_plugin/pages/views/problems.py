@@ -32,14 +32,14 @@ from kt_plugin.reports.questions import Questions
 from kt_plugin.services import content, edits, tidying
 
 
-def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
-    problems = report.problems_of(course)
+def _filtered(request: HttpRequest, analyses: Analyses) -> QuerySet[Problem]:
+    problems = report.problems_of(analyses.course)
     if request.GET.get("skill") == "none":
         problems = report.untagged(problems)
     elif skill := listing.given_id(request, "skill"):
         problems = report.tagged_with(problems, skill)
     if request.GET.get("show") == "suspect":
-        problems = problems.filter(pk__in=Questions(Analyses(course)).suspects())
+        problems = problems.filter(pk__in=Questions(analyses).suspects())
     elif request.GET.get("show") == "aside":
         problems = problems.filter(set_aside=True)
     if search := listing.searched(request):
@@ -50,7 +50,8 @@ def _filtered(request: HttpRequest, course: Course) -> QuerySet[Problem]:
 @course_page
 @can_hide_names
 def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
-    found, sort = _filtered(request, course), listing.chosen(request, "sort", ["", "hardest"])
+    analyses = Analyses(course)
+    found, sort = _filtered(request, analyses), listing.chosen(request, "sort", ["", "hardest"])
     ids = report.hardest_first(course, found) if sort else report.in_natural_order(found)
     if listing.wants_csv(request):
         return listing.download(course, "problems", _csv_rows(course, list(ids)))
@@ -60,7 +61,7 @@ def problems(request: HttpRequest, course: Course) -> HttpResponseBase:
     shared = set() if may_change else set(page) - _changeable(request, course, page)
     hosts_titles, hosts_tags = (managed(fact, page) for fact in ("problem.title", "problem.skills"))
     skills = names.label_skills(course, (skill for row in rows for skill in row.skills))
-    judged = Questions(Analyses(course))
+    judged = Questions(analyses)
     quality = judged.quality(list(page))
     context = {
         "page": page,
@@ -132,7 +133,7 @@ def _back_to_list(request: HttpRequest, course: Course, **more: str) -> HttpResp
 def tag(request: HttpRequest, course: Course) -> HttpResponse:
     """The list's filters come in the query, so that "all that match" means what the page showed."""
     if request.POST.get("every"):
-        matching = _changeable(request, course, _filtered(request, course).values_list("pk", flat=True))
+        matching = _changeable(request, course, _filtered(request, Analyses(course)).values_list("pk", flat=True))
         ids = sorted(matching - managed("problem.skills", matching))
     else:
         ticked = report.problems_of(course).filter(pk__in=listing.posted_ids(request, "problem"))

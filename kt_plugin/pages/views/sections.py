@@ -10,12 +10,11 @@ from django.utils.html import escape
 from django.utils.http import urlencode
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from kt_plugin import access
 from kt_plugin.models import Course
 from kt_plugin.models.skill_map import read_skill_map
-from kt_plugin.pages import dates, listing, names, wording
+from kt_plugin.pages import dates, listing, names, units, wording
 from kt_plugin.pages.serving import can_hide_names, course_page, page_url, render
 from kt_plugin.reports.classroom import count_undated, natural_order
 from kt_plugin.reports.mastery import skill_labels, skill_names
@@ -77,7 +76,7 @@ class Cells:
         self.query = escape(f"?{urlencode(dates.kept_for(request, 'skill'))}".removesuffix("?"))
         self.not_started = f'<td class="kt-number kt-hint">{escape(wording.LABELS[wording.NOT_STARTED])}</td>'
         self.behind = f'<span role="img" aria-label="{escape(_("Behind the others"))}">▼</span> '
-        self.in_need = cache(lambda count: escape(ngettext("%d needs help", "%d need help", count) % count))
+        self.in_need = cache(lambda count: escape(units.needing_help(count)))
 
     def row(self, skill: int, cells: list[Cell | None]) -> SafeString:
         return mark_safe(
