@@ -51,10 +51,11 @@ def records_of(user: Any) -> QuerySet[Student]:
 def record_in(user: Any, key: str) -> Student | None:
     """The user's own record in that course, or in the one to which they were moved from it."""
     records = records_of(user)
-    if (student := records.filter(course__key=key).first()) or not records.exists():
+    # A launch names its records itself, wherever they were moved.
+    if (student := records.filter(course__key=key).first()) or access.launched(user) or not records.exists():
         return student
     course = Course.objects.filter(key=key).first()
-    moved = course and user.pk is not None and finding.moved_to(course.pk, user)
+    moved = course and finding.moved_to(course.pk, user)
     return records.filter(course=moved).first() if moved else None
 
 

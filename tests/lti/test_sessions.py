@@ -5,6 +5,7 @@ import sys
 from django.contrib.auth import get_user_model
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.db import models
+from django.template import Context, Template
 from django.test.utils import isolate_apps
 
 from kt_plugin import access, api
@@ -83,6 +84,16 @@ def test_a_student_sees_their_own_progress_and_has_no_account(platform):
     platform.members = [teacher()]
     kt_lti("sync")
     assert browser.get(browser.landed["Location"]).status_code == 403
+
+
+def test_the_progress_tag_is_empty_for_a_launched_student_in_another_course(platform):
+    platform.members.append(learner("s"))
+    browser = launch(platform, subject="s", role="student")
+    request = browser.get(browser.landed["Location"]).wsgi_request
+    answer("1111", "other", "someone", ["decimals"])
+    tag = Template("{% load kt_progress %}{% kt_progress key %}")
+    shown = [tag.render(Context({"request": request, "key": key})).strip() for key in (course().key, "other")]
+    assert list(map(bool, shown)) == [True, False]
 
 
 def test_access_lapses_with_the_role(platform):
